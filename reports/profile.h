@@ -1,0 +1,123 @@
+/*
+ * The profile model. The recorder fills one in, a recording stores one, every format shows one.
+ * Strings, frames and stacks are interned and named by ids; id 0 is "none". Times are
+ * nanoseconds since the recording began.
+ */
+#pragma once
+
+#include "reports/event.h"
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef uint32_t StringId, FrameId, StackId, ThreadId, ProcessId;
+
+typedef enum {
+    FRAME_MANAGED,
+    FRAME_WRAPPER, /* managed code that the runtime made: "(wrapper KIND) ..." */
+    FRAME_TRAMPOLINE,
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_MARKER, /* "[unknown]", "[truncated]", "[broken: REASON]", a step in a heap path */
+} FrameKind;
+
+typedef struct {
+    uint32_t kind;   /* FrameKind */
+    StringId name;   /* without folded output's _[j] or _[k] */
+    StringId module; /* the assembly, or the native file's base name */
+    StringId class_name, name_space;
+    StringId file;
+    uint32_t line;      /* or 0 */
+    uint32_t il_offset; /* plus one, or 0; kept only where there is no line */
+} Frame;
+
+typedef enum {
+    SAMPLE_ESTIMATED = 1 << 0, /* value and count are scaled up from one observation */
+    SAMPLE_IDLE = 1 << 1,      /* a pool or runtime thread waiting for work */
+    SAMPLE_OPEN = 1 << 2,      /* the file was still open at the end */
+    SAMPLE_REMAPPED = 1 << 3,  /* the runtime repaired the path, and the access succeeded */
+} SampleFlags;
+
+/* See EventKind for what each field holds. */
+typedef struct {
+    uint64_t time, value, count, extra;
+    ThreadId thread, peer_thread;
+    StackId stack, peer_stack;
+    StringId label, detail;
+    uint32_t flags; /* SampleFlags */
+} Sample;
+
+typedef struct {
+    uint32_t pid;
+    StringId name; /* the application */
+    StringId command_line, runtime_version, collector;
+} ProfileProcess;
+
+typedef struct {
+    ProcessId process;
+    uint32_t tid;
+    StringId name;
+    uint64_t start, end; /* 0: before the recording began, and after it ended */
+} ProfileThread;
+
+typedef struct {
+    StringId path;
+    StringId id; /* a build id or an MVID */
+} ProfileModule;
+
+/* What is known of the recording as a whole. */
+typedef struct {
+    StringId host, kernel, profiler_version;
+    int64_t start_unix_ns;
+    uint64_t duration;
+    uint32_t frequency;          /* CPU samples a second */
+    uint32_t events;             /* bit set of the EventKinds recorded, even with no sample */
+    uint64_t taken[EVENT_KINDS]; /* observations made: those reported plus those lost */
+    uint64_t profiler_cpu_ns, profiler_bpf_ns, profiler_memory_bytes;
+} ProfileInfo;
+
+typedef struct Profile Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+ProfileInfo *profile_info(Profile *profile);
+
+/* Any bytes will do: what is not UTF-8 is replaced. NULL and "" are id 0. */
+StringId profile_add_string(Profile *profile, const char *text);
+FrameId profile_add_frame(Profile *profile, const Frame *frame);
+
+/* The stack in which `caller` (0 at the root) calls `frame`. */
+StackId profile_add_stack(Profile *profile, StackId caller, FrameId frame);
+
+/* An id of 0 adds one; any other replaces what is known of it. Gives the id. */
+ProcessId profile_set_process(Profile *profile, ProcessId id, const ProfileProcess *process);
+ThreadId profile_set_thread(Profile *profile, ThreadId id, const ProfileThread *thread);
+
+void profile_add_module(Profile *profile, const ProfileModule *module);
+void profile_add_sample(Profile *profile, EventKind event, const Sample *sample);
+void profile_add_loss(Profile *profile, EventKind event, const char *reason, uint64_t count);
+
+/* Something that every reader of the report should know. A repeat is dropped. */
+void profile_add_notice(Profile *profile, const char *text);
+
+/* The id in `profile` of a stack of `source`. */
+StackId profile_import_stack(Profile *profile, const Profile *source, StackId stack);
+
+const char *profile_string(const Profile *profile, StringId id); /* "" for 0 */
+const Frame *profile_frame(const Profile *profile, FrameId id);
+StackId profile_stack_caller(const Profile *profile, StackId id);
+FrameId profile_stack_frame(const Profile *profile, StackId id);
+const ProfileProcess *profile_process(const Profile *profile, ProcessId id);
+const ProfileThread *profile_thread(const Profile *profile, ThreadId id);
+
+/* Ids run from 1 to these. A stack's id is greater than its caller's. */
+uint32_t profile_frame_count(const Profile *profile);
+uint32_t profile_stack_count(const Profile *profile);
+uint32_t profile_process_count(const Profile *profile);
+uint32_t profile_thread_count(const Profile *profile);
+
+/* In the order added, which is close to that of time, but not equal to it. */
+size_t profile_sample_count(const Profile *profile, EventKind event);
+Sample profile_sample(const Profile *profile, EventKind event, size_t index);

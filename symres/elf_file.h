@@ -1,0 +1,45 @@
+/*
+ * An executable or shared library. Addresses are the file's own virtual addresses: add the load
+ * bias for a process's. Each table is read when first needed.
+ */
+#pragma once
+
+#include "bpf/shared.h"
+#include "symres/maps.h"
+
+typedef struct ElfFile ElfFile;
+
+typedef struct {
+    uint64_t start, end;
+} AddressRange;
+
+/* Takes `fd`, also on failure. Refuses all but 64-bit files of this architecture. */
+ElfFile *elf_file_open(int fd, const char *path, GError **error);
+ElfFile *elf_file_from_bytes(GBytes *image, const char *path, GError **error); /* the vDSO */
+ElfFile *elf_file_ref(ElfFile *file);
+void elf_file_unref(ElfFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
+
+const char *elf_file_path(const ElfFile *file);
+int elf_file_fd(const ElfFile *file);
+const char *elf_file_build_id(ElfFile *file); /* in hex, or NULL */
+
+/* What a process adds to the file's addresses, given one of its mappings of it. */
+bool elf_file_bias(ElfFile *file, const Mapping *mapping, uint64_t *bias);
+bool elf_file_offset(ElfFile *file, uint64_t address, uint64_t *offset);
+bool elf_file_section(ElfFile *file, const char *name, AddressRange *range);
+
+/* The bytes at `address`, valid while the file is open; NULL unless all are in the file. */
+const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size);
+
+/* The pointer stored at `address`, after any relative relocation. */
+bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value);
+
+/* A symbol that the file defines in its dynamic symbol table. */
+bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);
+
+/* The bounds of the function that holds `address`, from .eh_frame. */
+bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range);
+
+/* The rule at `address`, UNWIND_NONE in a gap, and in `end` where it stops holding (> address). */
+struct unwind_rule elf_file_unwind_rule(ElfFile *file, uint64_t address, uint64_t *end);

@@ -1,0 +1,39 @@
+/* Names of methods and classes, rebuilt from the runtime's structures and spelled as Mono does. */
+#pragma once
+
+#include "symres/mono/runtime.h"
+
+/* A loaded module. The runtime owns it, until mono_runtime_forget. */
+typedef struct {
+    uint64_t address;    /* MonoImage */
+    char *assembly;      /* "mscorlib" */
+    char *path;          /* NULL if loaded from memory or emitted */
+    char *mvid;          /* as Mono prints it, or NULL */
+    uint64_t data, size; /* its PE file in the process's memory; 0 if emitted */
+} MonoImageInfo;
+
+typedef struct {
+    char *full_name;            /* "(wrapper KIND) Namespace.Class:Method (args)", as --jitmap */
+    char *class_name;           /* "Namespace.Class" */
+    char *name_space;           /* of the outermost class; "" for the global one */
+    const MonoImageInfo *image; /* or NULL */
+    uint32_t token;             /* its MethodDef, or its generic definition's; 0 if it has none */
+    bool wrapper, dynamic;
+} MonoMethodInfo;
+
+void mono_method_info_free(MonoMethodInfo *info);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MonoMethodInfo, mono_method_info_free)
+
+/*
+ * NULL if the method or its class is unreadable. If only parts of the signature are, as when the
+ * process has just gone, each is spelled `?`.
+ */
+MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint64_t method);
+
+/* For reports, or NULL: "System.Byte[]", "Ns.List`1<System.Int32>". */
+const char *mono_class_name(MonoRuntime *runtime, Memory *memory, uint64_t klass);
+
+const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, uint64_t image);
+
+/* The images of every domain's assemblies, as borrowed MonoImageInfo. */
+GPtrArray *mono_list_images(MonoRuntime *runtime, Memory *memory);

@@ -1,0 +1,15 @@
+/* From a position in compiled code back to the IL that it came from. */
+#pragma once
+
+#include "symres/mono/jit_table.h"
+
+typedef struct SequencePoints SequencePoints;
+
+/* A copy of the method's table, which outlives the method; NULL if it has none. */
+SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
+                                     const JitInfo *info);
+void sequence_points_free(SequencePoints *points);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SequencePoints, sequence_points_free)
+
+bool sequence_points_find(const SequencePoints *points, uint32_t native_offset,
+                          uint32_t *il_offset);

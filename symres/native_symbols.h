@@ -1,0 +1,26 @@
+/* Names and lines for a file's native code, from its symbols and any separate debug file. */
+#pragma once
+
+#include "symres/elf_file.h"
+#include "symres/proc.h"
+
+typedef struct NativeSymbols NativeSymbols;
+
+typedef struct {
+    const char
+        *name; /* demangled; `file+0xstart` if stripped; NULL if even its bounds are unknown */
+    const char *file; /* or NULL */
+    uint32_t line;    /* or 0 */
+} NativeFrame;
+
+/* Looks for a debug file inside the root of `proc`, which may be NULL, then in our own. */
+NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc);
+void native_symbols_free(NativeSymbols *symbols);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NativeSymbols, native_symbols_free)
+
+/*
+ * Fills in the function that holds `address`, then those inlined into it there, outermost first,
+ * and gives their number, at least 1. The strings live as long as `symbols`.
+ */
+size_t native_symbols_resolve(NativeSymbols *symbols, uint64_t address, NativeFrame *frames,
+                              size_t capacity);

@@ -1,0 +1,32 @@
+/*
+ * A process as /proc shows it, and the only way to open its files. We are root and it is not
+ * trusted, so paths resolve inside its own root, to regular files only, and never block.
+ */
+#pragma once
+
+#include "symres/maps.h"
+
+#include <sys/types.h>
+
+typedef struct Proc Proc;
+
+/* Holds the process's root open, so that its files can be opened after it has gone. */
+Proc *proc_open(pid_t pid, GError **error);
+void proc_free(Proc *proc);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proc, proc_free)
+
+pid_t proc_pid(const Proc *proc);
+pid_t proc_inner_pid(const Proc *proc); /* as the process sees itself */
+uid_t proc_uid(const Proc *proc);
+
+/* These give NULL once the process has gone. */
+char *proc_read_file(const Proc *proc, const char *name, size_t *size); /* e.g. "task/7/stat" */
+GStrv proc_read_command_line(const Proc *proc);
+Maps *proc_read_maps(const Proc *proc);
+GArray *proc_list_threads(const Proc *proc); /* of pid_t */
+
+/* The very file that is mapped, even if its path now names another. A descriptor, or -1. */
+int proc_open_mapped(const Proc *proc, const Mapping *mapping, GError **error);
+
+/* The file that the process would find at `path`. A descriptor, or -1. */
+int proc_open_path(const Proc *proc, const char *path, GError **error);

@@ -1,0 +1,37 @@
+# `make unit` and `make e2e` run the two suites; `make lint` checks every source file.
+PYTHON   ?= /usr/bin/python3
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_SRC := $(wildcard tests/unit/*.c)
+
+.PHONY: test unit e2e lint lint-scripts format
+test: unit e2e
+
+unit: $(BUILD)/unit-tests
+	$<
+
+e2e: all
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+$(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SRC) $(LIBRARY_SRC))
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+$(BUILD)/sanitized/%.o: %.c | $(PROTO_C)
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(SANITIZE) -MD -MP -c -o $@ $<
+
+C_FILES := $(call find,bpf loader reports symres tests,*.[ch])
+
+lint: $(C_FILES:%=$(BUILD)/lint/%.ok) lint-scripts
+
+lint-scripts:
+	$(PYTHON) -m flake8 tests scripts
+
+format:
+	clang-format -i $(C_FILES)
+
+$(BUILD)/lint/%.ok: % .clang-format .clang-tidy | $(PROTO_C) $(SKELETON)
+	@mkdir -p $(@D)
+	clang-format --dry-run --Werror $<
+	$(if $(filter %.c,$<),@clang-tidy --quiet $< -- \
+	    $(if $(filter %.bpf.c,$<),$(BPF_COMPILE),$(COMPILE)) > $@.log 2>&1 || { cat $@.log; false; })
+	@touch $@
