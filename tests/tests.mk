@@ -9,7 +9,26 @@ test: unit e2e
 unit: $(BUILD)/unit-tests
 	$<
 
-e2e: all
+# Small programs that let an end-to-end test reach symres/ or reports/ directly.
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+
+$(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARY_SRC:%.c=$(BUILD)/obj/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
+
+$(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/library.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(LIBRARY_SRC) tests/unit/fake_memory.c)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/fuzzed/%.o: %.c | $(PROTO_C)
+	@mkdir -p $(@D)
+	$(CLANG) $(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
+
+e2e: all $(TOOLS)
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 $(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SRC) $(LIBRARY_SRC))
