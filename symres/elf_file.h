@@ -1,6 +1,7 @@
 /*
  * An executable or shared library. Addresses are the file's own virtual addresses: add the load
- * bias for a process's. Each table is read when first needed.
+ * bias for a process's. Each table is read when first needed. What has been read is a private
+ * copy, so a file that is truncated or rewritten under us can only make later calls fail.
  */
 #pragma once
 
@@ -12,6 +13,11 @@ typedef struct ElfFile ElfFile;
 typedef struct {
     uint64_t start, end;
 } AddressRange;
+
+static inline bool address_range_holds(AddressRange range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
 
 /* Takes `fd`, also on failure. Refuses all but 64-bit files of this architecture. */
 ElfFile *elf_file_open(int fd, const char *path, GError **error);
@@ -35,11 +41,21 @@ const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size);
 /* The pointer stored at `address`, after any relative relocation. */
 bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value);
 
+/* For what this header does not offer. libelf reads with pread and never maps the file. */
+struct Elf *elf_file_libelf(const ElfFile *file);
+
+/* A section's contents, valid while the file is open; NULL if absent or past the size limit. */
+const void *elf_file_section_data(ElfFile *file, const char *name, size_t *size);
+
 /* A symbol that the file defines in its dynamic symbol table. */
 bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);
 
 /* The bounds of the function that holds `address`, from .eh_frame. */
 bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range);
+
+/* Every such function, in order of address. False for an index whose entry is damaged. */
+size_t elf_file_function_count(ElfFile *file);
+bool elf_file_function_at(ElfFile *file, size_t index, AddressRange *range);
 
 /* The rule at `address`, UNWIND_NONE in a gap, and in `end` where it stops holding (> address). */
 struct unwind_rule elf_file_unwind_rule(ElfFile *file, uint64_t address, uint64_t *end);

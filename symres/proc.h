@@ -28,5 +28,12 @@ GArray *proc_list_threads(const Proc *proc); /* of pid_t */
 /* The very file that is mapped, even if its path now names another. A descriptor, or -1. */
 int proc_open_mapped(const Proc *proc, const Mapping *mapping, GError **error);
 
-/* The file that the process would find at `path`. A descriptor, or -1. */
+/*
+ * The file that the process would find at `path`. A descriptor, or -1 with a G_FILE_ERROR.
+ * Links are followed as symres/confined_path.h says. A NULL `proc` stands for our own root.
+ */
 int proc_open_path(const Proc *proc, const char *path, GError **error);
+
+/* The same for a file in a shared folder: it must be the process's user's or root's, and no link.
+ */
+int proc_open_own_file(const Proc *proc, const char *path, GError **error);

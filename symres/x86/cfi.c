@@ -1,0 +1,167 @@
+#include "symres/x86/cfi.h"
+
+#include <dwarf.h>
+
+enum {
+    WORD = 8,
+    PLT_SLOT = 16,
+    PLT_PUSH_START = 6, /* a lazy slot is `jmp *GOT(%rip); push $index; jmp header` */
+    PLT_PUSH_END = 11,
+    PUSH_IMMEDIATE = 0x68,
+    ENTRY_CODE_MAX = 96,
+};
+
+static const struct unwind_rule UNSUPPORTED = {.kind = UNWIND_UNSUPPORTED};
+
+static struct unwind_rule based_on(enum unwind_kind kind, Dwarf_Word reg, Dwarf_Sword offset)
+{
+    if (reg >= CPU_REGISTERS || offset != (int32_t)offset)
+        return UNSUPPORTED;
+    return (struct unwind_rule){.kind = kind, .cfa_register = reg, .cfa_offset = offset};
+}
+
+/* The linker's expression for a PLT: rsp + 8 + (((rip & 15) >= PUSH_END) << 3). */
+static bool is_plt_expression(const Dwarf_Op *ops, size_t count, unsigned *push_end)
+{
+    enum {
+        THRESHOLD = 4
+    };
+    static const uint8_t atoms[] = {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, 0,
+                                    DW_OP_ge,    DW_OP_lit3,   DW_OP_shl,   DW_OP_plus};
+    if (count != G_N_ELEMENTS(atoms) || ops[0].number != WORD)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (i != THRESHOLD && ops[i].atom != atoms[i])
+            return false;
+    *push_end = ops[THRESHOLD].atom - DW_OP_lit0;
+    return *push_end < PLT_SLOT;
+}
+
+static struct unwind_rule plt_rule(unsigned push_end, uint64_t address, uint64_t *end)
+{
+    if (push_end == PLT_PUSH_END)
+        return based_on(UNWIND_PLT, REG_SP, WORD);
+    /* Slots that begin with endbr64 push elsewhere, so each half gets a plain rule. */
+    bool pushed = address % PLT_SLOT >= push_end;
+    *end = MIN(*end, address - address % PLT_SLOT + (pushed ? PLT_SLOT : push_end));
+    return based_on(UNWIND_REGISTER, REG_SP, pushed ? 2 * WORD : WORD);
+}
+
+static struct unwind_rule cfa_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    unsigned push_end;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0)
+        return UNSUPPORTED;
+    if (count == 1 && ops[0].atom == DW_OP_bregx)
+        return based_on(UNWIND_REGISTER, ops[0].number, ops[0].number2);
+    if (count == 2 && ops[1].atom == DW_OP_deref)
+        return based_on(UNWIND_INDIRECT, ops[0].atom - DW_OP_breg0, ops[0].number);
+    if (is_plt_expression(ops, count, &push_end))
+        return plt_rule(push_end, address, end);
+    return UNSUPPORTED;
+}
+
+typedef struct {
+    enum {
+        SAVED_UNDEFINED,
+        SAVED_UNCHANGED,
+        SAVED_FROM_CFA,
+        SAVED_AT_FP,
+        SAVED_ELSEWHERE
+    } how;
+    int16_t offset; /* 0 unless SAVED_FROM_CFA */
+} Saved;
+
+static Saved find_saved(Dwarf_Frame *frame, enum cpu_register reg)
+{
+    Dwarf_Op storage[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, reg, storage, &ops, &count) != 0)
+        return (Saved){.how = SAVED_ELSEWHERE};
+    if (count == 0)
+        return (Saved){.how = ops ? SAVED_UNDEFINED : SAVED_UNCHANGED};
+    if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa) {
+        Dwarf_Sword offset = ops[1].number;
+        if (ops[1].atom == DW_OP_plus_uconst && offset == (int16_t)offset && offset % WORD == 0)
+            return (Saved){SAVED_FROM_CFA, offset};
+        if (ops[1].atom == DW_OP_breg0 + REG_FP && offset == 0)
+            return (Saved){.how = SAVED_AT_FP};
+    }
+    return (Saved){.how = SAVED_ELSEWHERE};
+}
+
+struct unwind_rule cfi_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
+{
+    bool signal;
+    dwarf_frame_info(frame, NULL, NULL, &signal);
+    if (signal)
+        return (struct unwind_rule){.kind = UNWIND_SIGNAL};
+    Saved return_address = find_saved(frame, REG_PC), fp = find_saved(frame, REG_FP);
+    if (return_address.how == SAVED_UNDEFINED)
+        return (struct unwind_rule){.kind = UNWIND_ROOT};
+
+    struct unwind_rule rule = cfa_rule(frame, address, end);
+    if (rule.kind == UNWIND_UNSUPPORTED || return_address.offset != -WORD ||
+        fp.how == SAVED_ELSEWHERE)
+        return UNSUPPORTED;
+    rule.saved_fp = fp.offset;
+    rule.saved_extra = find_saved(frame, REG_EXTRA).offset;
+    /* GCC leaves this rule standing at a realigning function's `ret`, after rbp is popped. */
+    if (fp.how == SAVED_AT_FP && rule.cfa_register != REG_SP)
+        rule.saved_fp = UNWIND_SAVED_AT_FP;
+    return rule;
+}
+
+/* How `_start` begins and ends, in crt1.o and in ld.so. */
+static const struct {
+    const char *first, *last;
+    size_t operand; /* bytes between `last` and the closing `final` byte */
+    uint8_t final;
+} ENTRY_SHAPES[] = {
+    {"\x31\xed\x49\x89\xd1", "\xe8", 4, 0xf4},     /* xor ebp,ebp; mov r9,rdx ... call; hlt */
+    {"\x31\xed\x49\x89\xd1", "\xff\x15", 4, 0xf4}, /* the same, calling through the GOT */
+    {"\x48\x89\xe7\xe8", "\x41\xff", 0, 0xe4},     /* mov rdi,rsp; call ... jmp r12 */
+};
+
+/* The size of `_start`, or 0: a library's entry point may be any function at all. */
+static size_t entry_code_size(const uint8_t *code)
+{
+    static const char endbr64[] = "\xf3\x0f\x1e\xfa";
+    size_t skipped = memcmp(code, endbr64, strlen(endbr64)) == 0 ? strlen(endbr64) : 0;
+    for (size_t at = skipped; at < ENTRY_CODE_MAX; at++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(ENTRY_SHAPES); i++) {
+            const char *first = ENTRY_SHAPES[i].first, *last = ENTRY_SHAPES[i].last;
+            size_t final = at + strlen(last) + ENTRY_SHAPES[i].operand;
+            if (final < ENTRY_CODE_MAX && code[final] == ENTRY_SHAPES[i].final &&
+                memcmp(code + at, last, strlen(last)) == 0 &&
+                memcmp(code + skipped, first, strlen(first)) == 0)
+                return final + 1;
+        }
+    }
+    return 0;
+}
+
+size_t cfi_find_bare_code(ElfFile *file, uint64_t entry_point, BareCode found[BARE_CODE_MAX])
+{
+    size_t count = 0;
+    const uint8_t *code = elf_file_bytes(file, entry_point, ENTRY_CODE_MAX);
+    size_t size = code ? entry_code_size(code) : 0;
+    if (size)
+        found[count++] = (BareCode){{entry_point, entry_point + size}, {.kind = UNWIND_ROOT}};
+
+    AddressRange range;
+    if (elf_file_section(file, ".plt", &range)) {
+        range.start += PLT_SLOT; /* the header, which runs only on a symbol's first call */
+        code = elf_file_bytes(file, range.start, PLT_SLOT);
+        if (code && code[PLT_PUSH_START] == PUSH_IMMEDIATE)
+            found[count++] = (BareCode){range, based_on(UNWIND_PLT, REG_SP, WORD)};
+    }
+    /* These slots only jump. */
+    if (elf_file_section(file, ".plt.got", &range))
+        found[count++] = (BareCode){range, based_on(UNWIND_REGISTER, REG_SP, WORD)};
+    if (elf_file_section(file, ".plt.sec", &range))
+        found[count++] = (BareCode){range, based_on(UNWIND_REGISTER, REG_SP, WORD)};
+    return count;
+}
