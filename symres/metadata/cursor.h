@@ -1,0 +1,31 @@
+/* Reads untrusted bytes in order. A read past the end gives 0 and sets `failed`, which stays set.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+} Cursor;
+
+#define CURSOR_FAILED ((Cursor){.failed = true})
+
+/* The next `size` bytes, or NULL. */
+const uint8_t *cursor_take(Cursor *cursor, uint64_t size);
+
+/* The next `size` bytes, as a cursor of their own. */
+Cursor cursor_split(Cursor *cursor, uint64_t size);
+
+/* A little-endian integer of `size` bytes, at most 8. */
+uint64_t cursor_integer(Cursor *cursor, size_t size);
+
+/* The compressed integers of ECMA-335 II.23.2. */
+uint32_t cursor_compressed(Cursor *cursor);
+int32_t cursor_compressed_signed(Cursor *cursor);
+
+/* Seven bits a byte, lowest first. */
+uint32_t cursor_leb128(Cursor *cursor);
