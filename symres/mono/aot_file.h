@@ -1,0 +1,54 @@
+/* The tables of an AOT image and the encodings that they share. For the aot_*.c files only. */
+#pragma once
+
+#include "symres/elf_file.h"
+#include "symres/mono/aot_format.h"
+
+#define AOT_INFO_SYMBOL "mono_aot_file_info"
+
+/* `count` stubs of `size` bytes each. */
+typedef struct {
+    uint64_t start;
+    uint32_t count, size;
+} AotBlock;
+
+typedef struct {
+    ElfFile *elf;
+    const AotFormat *format;
+    uint64_t tables[AOT_TABLE_LIMIT];
+    uint32_t method_count;
+    const char *assembly_name, *assembly_mvid;
+    AotBlock blocks[AOT_BLOCK_LIMIT];
+} AotFile;
+
+/* Borrows `elf`. */
+bool aot_file_init(AotFile *file, ElfFile *elf, GError **error);
+
+/* A position in the image. Once a read has failed, `failed` stays set and all reads give 0. */
+typedef struct {
+    ElfFile *elf;
+    uint64_t address;
+    bool failed;
+} AotReader;
+
+AotReader aot_reader_at(const AotFile *file, uint64_t address);
+AotReader aot_reader_in(const AotFile *file, AotTable table, uint64_t offset);
+
+const uint8_t *aot_read_bytes(AotReader *reader, size_t size);
+uint8_t aot_read_u8(AotReader *reader);
+uint32_t aot_read_u32(AotReader *reader);
+uint32_t aot_read_value(AotReader *reader);     /* in one to five bytes */
+const char *aot_read_string(AotReader *reader); /* valid while the file is open */
+void aot_skip_values(AotReader *reader, uint64_t count);
+
+/* Where in the blob a method's exception and unwind information starts. */
+AotReader aot_file_ex_info(const AotFile *file, uint32_t method);
+
+/* The method reference of a wrapper or instantiation; false for a plain MethodDef. */
+bool aot_file_extra_method(const AotFile *file, uint32_t method, AotReader *reference);
+
+/* The assemblies that the image refers to. Number 0 is the one that it was compiled from. */
+bool aot_file_assembly(const AotFile *file, uint32_t number, const char **name, const char **mvid);
+
+/* The unwind bytecode at `offset` in the shared table. */
+const uint8_t *aot_file_unwind_ops(const AotFile *file, uint32_t offset, uint32_t *size);

@@ -1,0 +1,57 @@
+/*
+ * aot_list IMAGE [ASSEMBLY...] lists an AOT image's code, one piece a line, separated by tabs:
+ * start, end, kind, epilog size, unwind bytecode, the defining assembly, token and name.
+ */
+#include "symres/mono/aot_image.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static Assembly *find_assembly(const char *name, const char *mvid, void *data)
+{
+    (void)name;
+    return g_hash_table_lookup(data, mvid);
+}
+
+static GHashTable *read_assemblies(char **paths)
+{
+    GHashTable *by_mvid =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)assembly_free);
+    for (; *paths; paths++) {
+        g_autoptr(GError) error = NULL;
+        Assembly *assembly = assembly_read_file(open(*paths, O_RDONLY), &error);
+        if (!assembly)
+            errx(1, "%s", error->message);
+        g_hash_table_replace(by_mvid, (char *)assembly_mvid(assembly), assembly);
+    }
+    return by_mvid;
+}
+
+static void print_code(AotImage *image, const AotCode *code, GHashTable *assemblies)
+{
+    printf("%" PRIx64 "\t%" PRIx64 "\t%d\t%u\t", code->start, code->end, code->kind,
+           code->epilog_size);
+    for (uint32_t i = 0; i < code->unwind_size; i++)
+        printf("%02x", code->unwind_ops[i]);
+    g_autoptr(AotName) name = aot_image_describe(image, code, find_assembly, assemblies);
+    printf("\t%s\t%x\t%s\n", name && name->assembly ? assembly_name(name->assembly) : "",
+           name ? name->token : 0, name ? name->full_name : "");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        errx(2, "usage: aot_list IMAGE [ASSEMBLY...]");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(ElfFile) file = elf_file_open(open(argv[1], O_RDONLY), argv[1], &error);
+    g_autoptr(AotImage) image = file ? aot_image_open(file, &error) : NULL;
+    if (!image)
+        errx(1, "%s", error->message);
+    g_autoptr(GHashTable) assemblies = read_assemblies(argv + 2);
+    for (AotCode code = {0}; aot_image_next(image, &code);)
+        print_code(image, &code, assemblies);
+    return 0;
+}
