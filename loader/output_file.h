@@ -8,7 +8,8 @@ typedef struct OutputFile OutputFile;
 
 /*
  * Opens `path` for writing, private to the invoking user. It follows no link that another user
- * planted. A file already there is left as it is until output_file_keep.
+ * planted. A file already there is left as it is until output_file_keep. A FIFO, a character
+ * device, or a descriptor such as /dev/stdout is written in place.
  */
 OutputFile *output_file_create(const char *path, GError **error);
 

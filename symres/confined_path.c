@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -31,7 +32,8 @@ int confined_path_refuse(GError **error, const char *path, int code, const char 
 static int handle_without_links(int root, const char *path)
 {
     struct open_how how = {.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
+                           .resolve =
+                               RESOLVE_NO_SYMLINKS | (root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT)};
     int handle, attempts = 0;
     /* EAGAIN: a rename or a mount anywhere on the machine raced with a `..`. */
     do
@@ -69,6 +71,12 @@ static bool expand_link(GString *path, size_t length, int link)
     return true;
 }
 
+bool confined_path_trusts(uid_t owner)
+{
+    return owner == 0 ||
+           owner == (uid_t)setfsuid(-1); /* an invalid id only reads the present one */
+}
+
 int confined_path_resolve(int root, const char *path, uid_t user, bool follow_last, GError **error)
 {
     g_autoptr(GString) current = g_string_new(path);
@@ -90,7 +98,7 @@ int confined_path_resolve(int root, const char *path, uid_t user, bool follow_la
         }
         if (last && !follow_last)
             return confined_path_refuse(error, path, EPERM, "it is a link");
-        if (status.st_uid != 0 && status.st_uid != geteuid()) {
+        if (!confined_path_trusts(status.st_uid)) {
             if (status.st_uid != user)
                 return confined_path_refuse(error, path, EPERM, "another user's link leads to it");
             through_users_link = true;

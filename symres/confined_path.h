@@ -12,11 +12,15 @@
 #include <sys/types.h>
 
 /*
- * A handle for `path`, or -1. Neither `..` nor a link leads out of the folder `root`.
+ * A handle for `path`, or -1. Neither `..` nor a link leads out of the folder `root`;
+ * AT_FDCWD there stands for our own root and working folder.
  * Links that root or we own are followed. A link of `user`'s is followed only to a file that
  * `user` owns, and anyone else's never. Unless `follow_last`, the last part may not be a link.
  */
 int confined_path_resolve(int root, const char *path, uid_t user, bool follow_last, GError **error);
+
+/* Whether `owner` is root or the user as whom we now open files. */
+bool confined_path_trusts(uid_t owner);
 
 /* Opens a handle for reading if it is a regular file with stored contents. `path` is for errors. */
 int confined_path_open(int handle, const char *path, GError **error);

@@ -7,18 +7,22 @@
 typedef struct NativeSymbols NativeSymbols;
 
 typedef struct {
-    const char
-        *name; /* demangled; `file+0xstart` if stripped; NULL if even its bounds are unknown */
+    const char *name; /* demangled; `file+0xstart` if stripped; NULL if its bounds are unknown */
     const char *file; /* or NULL */
     uint32_t line;    /* or 0 */
 } NativeFrame;
 
-/* Looks for a debug file inside the root of `proc`, which may be NULL, then in our own. */
+/* Looks for a debug file inside the root of `proc`, which may be NULL, then in our own.
+ * Reads nothing yet, so `proc` must outlive it. */
 NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc);
 void native_symbols_free(NativeSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NativeSymbols, native_symbols_free)
 
+/* The name of the function that holds `address`, as in NativeFrame. Cheap: reads no DWARF. */
+const char *native_symbols_name(NativeSymbols *symbols, uint64_t address);
+
 /*
+ * Costly in a file with DWARF, which the first call loads.
  * Fills in the function that holds `address`, then those inlined into it there, outermost first,
  * and gives their number, at least 1. The strings live as long as `symbols`.
  */

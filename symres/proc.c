@@ -176,10 +176,8 @@ static char *absolute_path(const Proc *proc, const char *path)
 
 static int resolve(const Proc *proc, const char *path, bool follow_last, GError **error)
 {
-    if (!proc) {
-        g_auto(Descriptor) root = open("/", O_PATH | O_CLOEXEC);
-        return confined_path_resolve(root, path, geteuid(), follow_last, error);
-    }
+    if (!proc)
+        return confined_path_resolve(AT_FDCWD, path, geteuid(), follow_last, error);
     /* A process may change its root; the last one that we saw serves once it has gone. */
     g_auto(Descriptor) root = openat(proc->folder, "root", O_PATH | O_CLOEXEC);
     if (root >= 0)
