@@ -1,0 +1,102 @@
+/*
+ * Reads a file's x86-64 code, to learn from a stripped binary what its symbols would have said.
+ * All addresses are the file's own. Every array is the caller's, never NULL, and empty when the
+ * file holds no answer.
+ */
+#pragma once
+
+#include "symres/elf_file.h"
+
+/* In a register field: none, or one that is not general-purpose. */
+#define X86_NO_REGISTER CPU_REGISTERS
+
+typedef enum {
+    X86_OTHER,
+    X86_MOVE, /* also with zero or sign extension */
+    X86_LEA,
+    X86_ADD,
+    X86_SUB,
+    X86_AND,
+    X86_XOR,
+    X86_COMPARE,
+    X86_TEST,
+    X86_PUSH,
+    X86_POP,
+    X86_NOP, /* also endbr64 */
+    X86_CALL,
+    X86_JUMP,
+    X86_JUMP_IF_ZERO,
+    X86_JUMP_IF_NOT_ZERO,
+    X86_JUMP_IF_OTHER,
+    X86_RETURN,
+    X86_TRAP, /* ud2, hlt, int3 */
+} X86Operation;
+
+typedef enum {
+    X86_OPERAND_NONE,
+    X86_OPERAND_REGISTER,
+    X86_OPERAND_IMMEDIATE, /* value; for a call or jump, its target */
+    X86_OPERAND_MEMORY,    /* [reg + index * scale + value] */
+    X86_OPERAND_GLOBAL,    /* the same with no `reg`: rip-relative or absolute, resolved in value */
+    X86_OPERAND_THREAD,    /* fs:[reg + index * scale + value] */
+} X86OperandKind;
+
+typedef struct {
+    int64_t value;
+    uint8_t kind;       /* X86OperandKind */
+    uint8_t reg, index; /* enum cpu_register, whichever part of it is named, or X86_NO_REGISTER */
+    uint8_t scale;
+    uint8_t size; /* in bytes */
+} X86Operand;
+
+typedef struct {
+    uint64_t address;
+    X86Operand operands[2]; /* the destination first; a third is dropped */
+    uint32_t written;       /* a bit for each register changed; for a call, all that may be */
+    uint8_t size;
+    uint8_t operation; /* X86Operation */
+} X86Instruction;
+
+#define x86_at(code, i) (&g_array_index(code, X86Instruction, i))
+
+/* ---- Decoding ---- */
+
+bool x86_decode_one(ElfFile *file, uint64_t address, X86Instruction *instruction);
+
+/* X86Instruction in address order, up to the first that is invalid. At most 256 KB are read. */
+GArray *x86_decode(ElfFile *file, AddressRange range);
+GArray *x86_decode_function(ElfFile *file, uint64_t address); /* the one that holds `address` */
+GArray *x86_decode_export(ElfFile *file, const char *name);
+
+/* ---- Questions about decoded code ---- */
+
+/* The instruction's first operand of this kind, or NULL. */
+const X86Operand *x86_operand(const X86Instruction *instruction, X86OperandKind kind);
+
+/* As uint64_t, in order and with repeats: the address of each global that is used. */
+GArray *x86_globals(const GArray *code);
+
+/* As uint64_t, in order: the target of each direct call, and of each jump that leaves `code`. */
+GArray *x86_callees(const GArray *code);
+
+/* As uint64_t (negative), in order: the offset from the thread pointer of each thread-local
+ * variable that is reached as an executable does it. Leaves out the stack protector's canary. */
+GArray *x86_thread_locals(const GArray *code);
+
+/* The displacement of the first load from, or address taken within, what the first argument
+ * points to: the field that an accessor gives. The pointer is followed through registers. */
+bool x86_accessor_field(const GArray *code, int64_t *displacement);
+
+/* ---- Searches of the whole file: a pass over its bytes each, so keep the answers ---- */
+
+/* The address of a read-only string that is, or ends with, `text`. */
+bool x86_find_string(ElfFile *file, const char *text, uint64_t *address);
+
+/* As uint64_t: places in the code whose four bytes could refer to an address in `targets`. It
+ * decodes nothing, so a few are accidents; it misses only jumps with a one-byte displacement. */
+GArray *x86_find_mentions(ElfFile *file, AddressRange targets);
+
+/* As AddressRange, in order: the functions that use the global, or call, jump to or take the
+ * address of the function, at `target`. */
+GArray *x86_find_users(ElfFile *file, uint64_t target);
+GArray *x86_find_string_users(ElfFile *file, const char *text);
