@@ -1,5 +1,14 @@
 #include "symres/metadata/cursor.h"
 
+Cursor cursor_at(GBytes *bytes, uint64_t offset)
+{
+    Cursor cursor = {0};
+    if (bytes)
+        cursor.at = g_bytes_get_data(bytes, &cursor.left);
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
 const uint8_t *cursor_take(Cursor *cursor, uint64_t size)
 {
     if (cursor->failed || size > cursor->left) {

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -13,6 +13,9 @@ typedef struct {
 } Cursor;
 
 #define CURSOR_FAILED ((Cursor){.failed = true})
+
+/* From `offset` to the end of `bytes`, which it borrows. NULL counts as empty. */
+Cursor cursor_at(GBytes *bytes, uint64_t offset);
 
 /* The next `size` bytes, or NULL. */
 const uint8_t *cursor_take(Cursor *cursor, uint64_t size);

@@ -54,7 +54,7 @@ static void read_reference(MethodName *name, Tables *tables, uint32_t token,
     name->name_space = g_strdup(type_name_namespace(tables, parent));
     name->name = g_strdup(tables_string(tables, token, MEMBER_REF_NAME));
 
-    /* The methods of an array type have no type parameters: theirs are the caller's. */
+    /* In the methods of an array type, a type parameter is the caller's. */
     g_auto(GStrv) of_class = type_name_arguments(tables, parent, caller);
     TypeArguments own = {of_class, name->type_arguments};
     name->signature = type_name_signature(tables, tables_blob(tables, token, MEMBER_REF_SIGNATURE),

@@ -45,15 +45,6 @@ struct Tables {
     uint32_t *method_positions; /* the MethodPtr table inverted, on first use */
 };
 
-static Cursor stream_from(const Tables *tables, Stream stream, uint32_t offset)
-{
-    Cursor cursor = {0};
-    if (tables->streams[stream])
-        cursor.at = g_bytes_get_data(tables->streams[stream], &cursor.left);
-    cursor_take(&cursor, offset);
-    return cursor;
-}
-
 static bool locate_streams(const Extent *root, Extent *streams)
 {
     uint64_t start = ROOT_VERSION + (extent_integer(root, ROOT_VERSION_LENGTH, 4) + 3) / 4 * 4;
@@ -99,7 +90,8 @@ static void read_row_counts(Cursor *cursor, uint64_t present, uint32_t *rows)
 static bool lay_out_tables(Tables *tables)
 {
     SchemaSizes sizes = {0};
-    Cursor cursor = stream_from(tables, STREAM_TABLES, 6); /* past reserved bytes and version */
+    Cursor cursor =
+        cursor_at(tables->streams[STREAM_TABLES], 6); /* past reserved bytes and version */
     sizes.wide_heaps = cursor_integer(&cursor, 2);
     uint64_t present = cursor_integer(&cursor, 8);
     cursor_take(&cursor, 8); /* which tables are sorted */
@@ -176,7 +168,7 @@ uint32_t tables_token(const Tables *tables, uint32_t token, Column column)
 
 const char *tables_string(const Tables *tables, uint32_t token, Column column)
 {
-    Cursor text = stream_from(tables, STREAM_STRINGS, tables_cell(tables, token, column));
+    Cursor text = cursor_at(tables->streams[STREAM_STRINGS], tables_cell(tables, token, column));
     if (!has_row(tables, token, COLUMN_TABLE(column)) || !text.left)
         return NULL;
     return memchr(text.at, 0, MIN(text.left, STRING_LIMIT)) ? (const char *)text.at : NULL;
@@ -184,7 +176,7 @@ const char *tables_string(const Tables *tables, uint32_t token, Column column)
 
 Cursor tables_blob_at(const Tables *tables, uint32_t offset)
 {
-    Cursor heap = stream_from(tables, STREAM_BLOBS, offset);
+    Cursor heap = cursor_at(tables->streams[STREAM_BLOBS], offset);
     return cursor_split(&heap, cursor_compressed(&heap));
 }
 
@@ -246,11 +238,11 @@ uint32_t tables_method_owner(Tables *tables, uint32_t method)
 
 const uint8_t *tables_mvid(const Tables *tables)
 {
-    Cursor guids = stream_from(tables, STREAM_GUIDS, 0);
+    Cursor guids = cursor_at(tables->streams[STREAM_GUIDS], 0);
     return cursor_take(&guids, GUID_SIZE);
 }
 
 Cursor tables_pdb_stream(const Tables *tables)
 {
-    return stream_from(tables, STREAM_PDB, 0);
+    return cursor_at(tables->streams[STREAM_PDB], 0);
 }
