@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symres/elf_file.h"
+#include "symres/mono/layout.h"
 
 typedef struct MonoBinary MonoBinary;
 
@@ -25,3 +26,10 @@ MonoCollector mono_binary_collector(const MonoBinary *binary);
 
 /* The layout that the binary implies. mono_runtime_validate checks it against a process. */
 const struct mono_layout *mono_binary_layout(const MonoBinary *binary);
+
+/* Every MonoLayout that may fit, the likeliest first. Never empty. */
+const GArray *mono_binary_candidates(const MonoBinary *binary);
+
+/* Where the file keeps Mono's roots. `unwind_cache` is 0 if the code does not reveal it. */
+const struct mono_globals *mono_binary_globals(const MonoBinary *binary);
+uint64_t mono_binary_root_domain(const MonoBinary *binary); /* the variable's address */

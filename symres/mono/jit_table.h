@@ -9,9 +9,20 @@ typedef struct {
     uint32_t code_size;
     uint64_t method;     /* MonoMethod, or 0 */
     uint64_t trampoline; /* MonoTrampInfo, or 0 */
+    uint32_t unwind;     /* its slot in the unwind cache, unless it is from an AOT image */
+    uint32_t flags;      /* see the jit_*_bit members of struct mono_layout */
 } JitInfo;
 
+/* False if it is unreadable, or the tombstone of a method that was freed. */
 bool jit_info_read(const MonoRuntime *runtime, Memory *memory, uint64_t address, JitInfo *info);
+
+/* The entry of any domain that holds `pc`. */
+bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info);
+
+/* Calls `visit` on each live entry of one domain, by address, until it gives false. */
+typedef bool (*JitInfoVisitor)(const JitInfo *info, void *data);
+void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
+                     JitInfoVisitor visit, void *data);
 
 /* Every live entry of every domain, as JitInfo. */
 GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory);

@@ -1,0 +1,29 @@
+/* Spells the runtime's types and classes. A part that cannot be read is spelled `?`. */
+#pragma once
+
+#include "symres/metadata/type_name.h"
+#include "symres/mono/runtime.h"
+
+typedef enum {
+    TYPE_STYLE_MONO,   /* as in Mono's method names: "int[]" */
+    TYPE_STYLE_REPORT, /* "System.Int32[]" */
+} TypeStyle;
+
+/* One name under construction. Set the first four members and leave the rest zero. */
+typedef struct {
+    MonoRuntime *runtime;
+    Memory *memory;
+    GString *text;
+    TypeStyle style;
+    unsigned gaps; /* how many parts were unreadable */
+    unsigned depth, steps;
+} TypeSpeller;
+
+void spell_type(TypeSpeller *speller, uint64_t type);                /* MonoType */
+void spell_class(TypeSpeller *speller, uint64_t klass);              /* MonoClass */
+void spell_type_arguments(TypeSpeller *speller, uint64_t arguments); /* MonoGenericInst: "<A, B>" */
+void spell_parameters(TypeSpeller *speller, uint64_t signature);     /* "(A,B)" */
+void spell_gap(TypeSpeller *speller);
+
+/* The identifier that the `char *` at `address` points to; NULL if unreadable. */
+char *mono_read_name(Memory *memory, uint64_t address);

@@ -1,0 +1,228 @@
+/*
+ * Mono stores several facts twice, and a layout is right if it reads the same from both places:
+ * a JIT table points back to its domain; a trampoline's record repeats the bounds in its jit info,
+ * and holds the unwind bytes that the jit info finds in the unwind cache; a class's type points
+ * back to the class; a method's epilog, located from its jit info, ends in a return.
+ * The first trampolines are registered before any managed code runs, so the answer comes early.
+ */
+#include "symres/mono/validation.h"
+
+#include "symres/mono/jit_table.h"
+#include "symres/mono/type_speller.h"
+#include "symres/x86/mono_code.h"
+
+#include <string.h>
+
+enum {
+    SAMPLES = 8,           /* of trampolines, and of methods */
+    LEAST_TRAMPOLINES = 2, /* a runtime registers dozens at once as it starts */
+    MOST_VISITS = 8192,
+    MOST_UNWIND_SIZE = 256,
+    MOST_STATICS_SIZE = 8 << 20,
+    TABLE_SEARCH_SIZE = 256, /* how far beyond a domain's name its JIT table may be */
+    MVID_LENGTH = 36,
+    HOLES_HEADER_SIZE = 4,  /* MonoTryBlockHoleTableJitInfo */
+    HOLE_SIZE = 8,          /* MonoTryBlockHoleJitInfo */
+    EPILOG_SIZE_OFFSET = 4, /* in MonoArchEHJitInfo */
+};
+
+typedef struct {
+    const MonoLayout *layout;
+    JitInfo trampolines[SAMPLES], methods[SAMPLES];
+    unsigned trampoline_count, method_count, visits;
+} Samples;
+
+static bool take_sample(const JitInfo *info, void *data)
+{
+    Samples *samples = data;
+    const struct mono_layout *at = &samples->layout->bpf;
+    bool has_epilog = info->flags >> at->jit_arch_eh_bit & 1;
+    if (info->trampoline && samples->trampoline_count < SAMPLES)
+        samples->trampolines[samples->trampoline_count++] = *info;
+    else if (info->method && has_epilog && samples->method_count < SAMPLES)
+        samples->methods[samples->method_count++] = *info;
+    return ++samples->visits < MOST_VISITS &&
+           samples->trampoline_count + samples->method_count < 2 * SAMPLES;
+}
+
+static bool is_jit_table(const LayoutTrial *trial, Memory *memory, unsigned offset)
+{
+    const MonoLayout *layout = &trial->layout;
+    uint64_t table = memory_read_u64(memory, trial->root_domain + offset);
+    return memory_read_u64(memory, table + layout->table_domain) == trial->root_domain &&
+           memory_read_u32(memory, table + layout->bpf.table_chunk_count) > 0 &&
+           memory_read_u64(memory, table + layout->bpf.table_chunks);
+}
+
+/* The table of AOT modules looks the same, but comes second. */
+static bool find_jit_table(LayoutTrial *trial, Memory *memory)
+{
+    MonoLayout *layout = &trial->layout;
+    unsigned expected = layout->bpf.domain_jit_table;
+    if (is_jit_table(trial, memory, expected) &&
+        !is_jit_table(trial, memory, expected - sizeof(uint64_t)))
+        return true;
+    for (unsigned step = 0; step < TABLE_SEARCH_SIZE; step += sizeof(uint64_t)) {
+        layout->bpf.domain_jit_table = layout->domain_name + step;
+        if (is_jit_table(trial, memory, layout->bpf.domain_jit_table))
+            return true;
+    }
+    return false;
+}
+
+/* Dynamic methods are freed at any moment, so a layout need not fit every sample. */
+static bool most_of(unsigned fitting, unsigned count)
+{
+    return fitting * 4 >= count * 3;
+}
+
+static bool trampolines_fit(const Samples *samples, Memory *memory)
+{
+    const MonoLayout *layout = samples->layout;
+    for (unsigned i = 0; i < samples->trampoline_count; i++) {
+        const JitInfo *info = &samples->trampolines[i];
+        if (memory_read_u64(memory, info->trampoline + layout->trampoline_code) !=
+                info->code_start ||
+            memory_read_u32(memory, info->trampoline + layout->trampoline_size) != info->code_size)
+            return false;
+    }
+    return true;
+}
+
+static bool cache_holds(const MonoLayout *layout, Memory *memory, uint64_t cache,
+                        const JitInfo *trampoline)
+{
+    const struct mono_layout *at = &layout->bpf;
+    uint64_t slot = cache + (uint64_t)trampoline->unwind * at->unwind_cache_stride;
+    uint64_t entry = at->unwind_cache_inline ? slot : memory_read_u64(memory, slot);
+    uint32_t size = memory_read_u32(memory, entry);
+    if (!size || size > MOST_UNWIND_SIZE ||
+        size != memory_read_u32(memory, trampoline->trampoline + at->trampoline_unwind_size))
+        return false;
+    uint64_t ops = at->unwind_cache_inline ? memory_read_u64(memory, entry + sizeof(uint64_t))
+                                           : entry + sizeof size;
+    uint64_t own_ops = memory_read_u64(memory, trampoline->trampoline + at->trampoline_unwind);
+    uint8_t cached[MOST_UNWIND_SIZE], own[MOST_UNWIND_SIZE];
+    return memory_read(memory, ops, cached, size) && memory_read(memory, own_ops, own, size) &&
+           memcmp(cached, own, size) == 0;
+}
+
+static bool is_unwind_cache(const Samples *samples, Memory *memory, uint64_t cache)
+{
+    for (unsigned i = 0; i < samples->trampoline_count; i++)
+        if (!cache_holds(samples->layout, memory, cache, &samples->trampolines[i]))
+            return false;
+    return true;
+}
+
+/* The one static variable that points to the cache, or 0. */
+static uint64_t search_unwind_cache(const Samples *samples, Memory *memory, AddressRange statics)
+{
+    uint64_t start = statics.start & -sizeof(uint64_t), found = 0;
+    size_t count = MIN(statics.end - start, MOST_STATICS_SIZE) / sizeof(uint64_t);
+    g_autofree uint64_t *words = g_new(uint64_t, count);
+    if (!count || !memory_read(memory, start, words, count * sizeof *words))
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        bool from_malloc = words[i] % (2 * sizeof(uint64_t)) == 0 &&
+                           (words[i] < statics.start || words[i] >= statics.end);
+        if (!from_malloc || !is_unwind_cache(samples, memory, words[i]))
+            continue;
+        if (found)
+            return 0;
+        found = start + i * sizeof *words;
+    }
+    return found;
+}
+
+static bool find_unwind_cache(LayoutTrial *trial, const Samples *samples, Memory *memory)
+{
+    if (!is_unwind_cache(samples, memory, memory_read_u64(memory, trial->unwind_cache)))
+        trial->unwind_cache = search_unwind_cache(samples, memory, trial->statics);
+    return trial->unwind_cache;
+}
+
+static bool epilog_fits(const MonoLayout *layout, Memory *memory, const JitInfo *info)
+{
+    const struct mono_layout *at = &layout->bpf;
+    uint64_t part = info->address + at->jit_info_size +
+                    (info->flags & MONO_JIT_CLAUSE_MASK) * at->jit_clause_size;
+    if (info->flags >> at->jit_generic_bit & 1)
+        part += at->jit_generic_size;
+    if (info->flags >> at->jit_holes_bit & 1)
+        part += HOLES_HEADER_SIZE + memory_read_u16(memory, part) * HOLE_SIZE;
+    uint32_t size = memory_read_u32(memory, part + EPILOG_SIZE_OFFSET);
+    return size && size <= info->code_size &&
+           mono_code_is_epilog(memory, info->code_start + info->code_size - size, size);
+}
+
+static bool class_fits(const MonoLayout *layout, Memory *memory, uint64_t klass)
+{
+    uint64_t type = klass + layout->class_type;
+    uint8_t kind = memory_read_u8(memory, type + layout->type_kind);
+    if ((kind == ELEMENT_CLASS || kind == ELEMENT_VALUETYPE) &&
+        memory_read_u64(memory, type + layout->type_data) != klass)
+        return false;
+    g_autofree char *name = mono_read_name(memory, klass + layout->bpf.class_name);
+    g_autofree char *name_space = mono_read_name(memory, klass + layout->bpf.class_namespace);
+    return kind && kind <= ELEMENT_MVAR && name && name_space;
+}
+
+static bool methods_fit(const Samples *samples, Memory *memory)
+{
+    const MonoLayout *layout = samples->layout;
+    unsigned fitting = 0;
+    for (unsigned i = 0; i < samples->method_count; i++) {
+        const JitInfo *info = &samples->methods[i];
+        g_autofree char *name = mono_read_name(memory, info->method + layout->bpf.method_name);
+        uint64_t klass = memory_read_u64(memory, info->method + layout->bpf.method_class);
+        fitting += name && class_fits(layout, memory, klass) && epilog_fits(layout, memory, info);
+    }
+    return most_of(fitting, samples->method_count);
+}
+
+/* The domain's list may start with any assembly, but one of them was read from a file. */
+static bool images_fit(const LayoutTrial *trial, Memory *memory)
+{
+    const MonoLayout *layout = &trial->layout;
+    uint64_t link = memory_read_u64(memory, trial->root_domain + layout->domain_assemblies);
+    for (unsigned i = 0; link && i < MOST_VISITS; i++) {
+        uint64_t assembly = memory_read_u64(memory, link);
+        uint64_t image = memory_read_u64(memory, assembly + layout->assembly_image);
+        g_autofree char *mvid = mono_read_name(memory, image + layout->image_mvid);
+        g_autofree char *name = mono_read_name(memory, image + layout->image_assembly_name);
+        uint16_t magic =
+            memory_read_u16(memory, memory_read_u64(memory, image + layout->image_data));
+        if (name && mvid && strlen(mvid) == MVID_LENGTH && memcmp(&magic, "MZ", sizeof magic) == 0)
+            return true;
+        link = memory_read_u64(memory, link + sizeof(uint64_t));
+    }
+    return false;
+}
+
+static MonoRuntimeState invalid(const char **reason, const char *text)
+{
+    *reason = text;
+    return MONO_RUNTIME_INVALID;
+}
+
+MonoRuntimeState layout_trial_run(LayoutTrial *trial, Memory *memory, const char **reason)
+{
+    if (!find_jit_table(trial, memory))
+        return invalid(reason, "its root domain has no JIT table where expected");
+    Samples samples = {.layout = &trial->layout};
+    jit_table_visit(samples.layout, memory, trial->root_domain, take_sample, &samples);
+    if (samples.trampoline_count < LEAST_TRAMPOLINES)
+        return samples.visits < 2 * SAMPLES ? MONO_RUNTIME_STARTING
+                                            : invalid(reason, "its JIT table has no trampolines");
+    if (!trampolines_fit(&samples, memory))
+        return invalid(reason, "its trampolines disagree with its JIT table");
+    if (!images_fit(trial, memory))
+        return invalid(reason, "its assemblies cannot be read");
+    if (!methods_fit(&samples, memory))
+        return invalid(reason, "its compiled methods cannot be read");
+    if (!find_unwind_cache(trial, &samples, memory))
+        return invalid(reason, "its unwind information cannot be found");
+    return trial->needs_methods && samples.method_count < SAMPLES ? MONO_RUNTIME_STARTING
+                                                                  : MONO_RUNTIME_VALID;
+}
