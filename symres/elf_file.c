@@ -12,7 +12,9 @@
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
+    MIN_BUILD_ID = 2,
     MAX_BUILD_ID = 64,
+    MAX_EXPORT_NAME = 1024,
     HIDDEN_VERSION = 0x8000, /* in .gnu.version: not the one that dlsym gives */
 };
 
@@ -163,18 +165,23 @@ const void *elf_file_section_data(ElfFile *file, const char *name, size_t *size)
     return data ? data->d_buf : NULL;
 }
 
+char *elf_build_id_text(const void *bytes, size_t size)
+{
+    if (size < MIN_BUILD_ID || size > MAX_BUILD_ID)
+        return NULL;
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
+    return g_string_free(hex, false);
+}
+
 const char *elf_file_build_id(ElfFile *file)
 {
     Elf_Data *notes = file->build_id ? NULL : section_data(file, ".note.gnu.build-id");
     GElf_Nhdr note;
     size_t name, id;
-    if (notes && gelf_getnote(notes, 0, &note, &name, &id) && note.n_type == NT_GNU_BUILD_ID &&
-        note.n_descsz > 1 && note.n_descsz <= MAX_BUILD_ID) {
-        GString *hex = g_string_new(NULL);
-        for (size_t i = 0; i < note.n_descsz; i++)
-            g_string_append_printf(hex, "%02x", ((const uint8_t *)notes->d_buf)[id + i]);
-        file->build_id = g_string_free(hex, false);
-    }
+    if (notes && gelf_getnote(notes, 0, &note, &name, &id) && note.n_type == NT_GNU_BUILD_ID)
+        file->build_id = elf_build_id_text((const char *)notes->d_buf + id, note.n_descsz);
     return file->build_id;
 }
 
@@ -253,19 +260,36 @@ bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value)
     return true;
 }
 
+ElfSymbols elf_file_symbols(ElfFile *file, const char *section)
+{
+    ElfSymbols symbols;
+    size_t size;
+    symbols.entries = elf_file_section_data(file, section, &size);
+    symbols.names = elf_file_section_data(
+        file, g_str_equal(section, ".dynsym") ? ".dynstr" : ".strtab", &symbols.names_size);
+    bool terminated = symbols.names_size && !symbols.names[symbols.names_size - 1];
+    symbols.count = terminated ? size / sizeof *symbols.entries : 0;
+    return symbols;
+}
+
+const char *elf_symbols_name(const ElfSymbols *symbols, size_t index)
+{
+    size_t offset = index < symbols->count ? symbols->entries[index].st_name : 0;
+    return offset && offset < symbols->names_size ? symbols->names + offset : NULL;
+}
+
 static GHashTable *index_exports(ElfFile *file)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t symbols_size, names_size, versions_size;
-    const Elf64_Sym *symbols = elf_file_section_data(file, ".dynsym", &symbols_size);
-    const char *names = elf_file_section_data(file, ".dynstr", &names_size);
-    const Elf64_Versym *versions = elf_file_section_data(file, ".gnu.version", &versions_size);
-    if (!names_size || names[names_size - 1])
-        return index;
-    for (size_t i = 0; i < symbols_size / sizeof *symbols; i++) {
-        bool hidden = i < versions_size / sizeof *versions && versions[i] & HIDDEN_VERSION;
-        if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_name < names_size && !hidden)
-            g_hash_table_insert(index, (char *)names + symbols[i].st_name, (void *)&symbols[i]);
+    ElfSymbols symbols = elf_file_symbols(file, ".dynsym");
+    size_t size;
+    const Elf64_Versym *versions = elf_file_section_data(file, ".gnu.version", &size);
+    for (size_t i = 0; i < symbols.count; i++) {
+        const char *name = elf_symbols_name(&symbols, i);
+        bool hidden = i < size / sizeof *versions && versions[i] & HIDDEN_VERSION;
+        if (name && symbols.entries[i].st_shndx != SHN_UNDEF && !hidden &&
+            strnlen(name, MAX_EXPORT_NAME) < MAX_EXPORT_NAME)
+            g_hash_table_insert(index, (char *)name, (void *)&symbols.entries[i]);
     }
     return index;
 }

@@ -8,6 +8,8 @@
 #include "bpf/shared.h"
 #include "symres/maps.h"
 
+#include <elf.h>
+
 typedef struct ElfFile ElfFile;
 
 typedef struct {
@@ -30,6 +32,9 @@ const char *elf_file_path(const ElfFile *file);
 int elf_file_fd(const ElfFile *file);
 const char *elf_file_build_id(ElfFile *file); /* in hex, or NULL */
 
+/* A build id's bytes in hex, or NULL if they are too few or too many to be one. */
+char *elf_build_id_text(const void *bytes, size_t size);
+
 /* What a process adds to the file's addresses, given one of its mappings of it. */
 bool elf_file_bias(ElfFile *file, const Mapping *mapping, uint64_t *bias);
 bool elf_file_offset(ElfFile *file, uint64_t address, uint64_t *offset);
@@ -46,6 +51,17 @@ struct Elf *elf_file_libelf(const ElfFile *file);
 
 /* A section's contents, valid while the file is open; NULL if absent or past the size limit. */
 const void *elf_file_section_data(ElfFile *file, const char *name, size_t *size);
+
+typedef struct {
+    const Elf64_Sym *entries;
+    size_t count;
+    const char *names;
+    size_t names_size;
+} ElfSymbols;
+
+/* The section ".dynsym" or ".symtab"; empty if it is absent or damaged. */
+ElfSymbols elf_file_symbols(ElfFile *file, const char *section);
+const char *elf_symbols_name(const ElfSymbols *symbols, size_t index); /* NULL if it has none */
 
 /* A symbol that the file defines in its dynamic symbol table. */
 bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);

@@ -1,4 +1,4 @@
-/* Names for kernel addresses, from /proc/kallsyms. */
+/* Names for kernel addresses. Needs the same privileges as loading any tracing program. */
 #pragma once
 
 #include <glib.h>
@@ -6,10 +6,10 @@
 
 typedef struct KernelSymbols KernelSymbols;
 
-/* Reads nothing until a name is asked for. `path` is "/proc/kallsyms" outside tests. */
-KernelSymbols *kernel_symbols_new(const char *path);
+/* Does nothing until a name is asked for. */
+KernelSymbols *kernel_symbols_new(void);
 void kernel_symbols_free(KernelSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelSymbols, kernel_symbols_free)
 
-/* Lives as long as `symbols`. NULL outside known code, or if the kernel hides its addresses. */
+/* Lives as long as `symbols`. NULL if the kernel has no name for the address, or will not say. */
 const char *kernel_symbols_name(KernelSymbols *symbols, uint64_t address);

@@ -13,7 +13,8 @@
 #include <sys/stat.h>
 
 enum {
-    READ_SIZE = 16384
+    READ_SIZE = 16384,
+    START_TIME_FIELD = 19, /* of /proc/PID/stat, counted from the one after the name */
 };
 
 struct Proc {
@@ -22,6 +23,11 @@ struct Proc {
     int folder; /* /proc/PID, which never comes to mean a later process with the same number */
     int root;
 };
+
+static int64_t microseconds(struct timespec time)
+{
+    return time.tv_sec * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
 
 /* Files in /proc have no size, so they are read to their end. */
 static char *read_to_end(int folder, const char *name, size_t *size)
@@ -108,6 +114,18 @@ uid_t proc_uid(const Proc *proc)
 char *proc_read_file(const Proc *proc, const char *name, size_t *size)
 {
     return read_to_end(proc->folder, name, size);
+}
+
+int64_t proc_start_time(const Proc *proc)
+{
+    g_autofree char *text = proc_read_file(proc, "stat", NULL);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
+    struct timespec uptime;
+    if (g_strv_length(fields) <= START_TIME_FIELD || clock_gettime(CLOCK_BOOTTIME, &uptime) < 0)
+        return 0;
+    int64_t ticks = g_ascii_strtoll(fields[START_TIME_FIELD], NULL, 10);
+    return g_get_real_time() - microseconds(uptime) + ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
 GStrv proc_read_command_line(const Proc *proc)

@@ -18,6 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proc, proc_free)
 pid_t proc_pid(const Proc *proc);
 pid_t proc_inner_pid(const Proc *proc); /* as the process sees itself */
 uid_t proc_uid(const Proc *proc);
+int64_t proc_start_time(const Proc *proc); /* as g_get_real_time(), to a clock tick; 0 once gone */
 
 /* These give NULL once the process has gone. */
 char *proc_read_file(const Proc *proc, const char *name, size_t *size); /* e.g. "task/7/stat" */

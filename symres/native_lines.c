@@ -1,0 +1,272 @@
+#include "symres/native_lines.h"
+
+#include "symres/debug_file.h"
+#include "symres/demangle.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <unistd.h>
+
+enum {
+    MAX_DWARF_SIZE = 512 << 20,
+    MAX_SCOPE_DEPTH = 256,
+};
+
+/* libdw reads and inflates every section that it knows, so it is shown only these. */
+static const char *const NEEDED_SECTIONS[] = {
+    ".debug_info", ".debug_abbrev",   ".debug_str",    ".debug_str_offsets", ".debug_addr",
+    ".debug_line", ".debug_line_str", ".debug_ranges", ".debug_rnglists",    NULL,
+};
+
+typedef struct {
+    ElfFile *file;
+    Elf *elf;
+    Dwarf *dwarf;
+} DwarfFile;
+
+/* One of the address ranges of a compilation unit or a function. */
+typedef struct {
+    AddressRange range;
+    Dwarf_Die die;
+} Extent;
+
+struct NativeLines {
+    DwarfFile main, shared;
+    GArray *units;         /* of Extent, by address */
+    GHashTable *functions; /* a unit's offset -> GArray of Extent, by address */
+    GStringChunk *strings;
+};
+
+static uint64_t loaded_size(int fd, const GElf_Shdr *header)
+{
+    /* gelf_getchdr would read the whole section to get at its first bytes. */
+    Elf64_Chdr compression;
+    if (header->sh_flags & SHF_COMPRESSED &&
+        pread(fd, &compression, sizeof compression, header->sh_offset) == sizeof compression)
+        return MAX(compression.ch_size, header->sh_size);
+    return header->sh_size;
+}
+
+/*
+ * Hiding .gnu_debugaltlink also keeps libdw from opening the path in it, which the target chose.
+ * False if what is left is too large.
+ */
+static bool hide_needless_sections(Elf *elf, int fd)
+{
+    size_t names;
+    uint64_t total = 0;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header))
+            return false;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (name && g_strv_contains(NEEDED_SECTIONS, name)) {
+            total += MIN(loaded_size(fd, &header), MAX_DWARF_SIZE);
+        } else if (elf_ndxscn(section) != names) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return total < MAX_DWARF_SIZE;
+}
+
+static bool open_dwarf(DwarfFile *opened, ElfFile *file)
+{
+    opened->file = elf_file_ref(file);
+    opened->elf = elf_begin(elf_file_fd(file), ELF_C_READ, NULL);
+    if (opened->elf && hide_needless_sections(opened->elf, elf_file_fd(file)))
+        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+    return opened->dwarf != NULL;
+}
+
+static void close_dwarf(DwarfFile *opened)
+{
+    dwarf_end(opened->dwarf);
+    elf_end(opened->elf);
+    elf_file_unref(opened->file);
+}
+
+static void add_extents(Dwarf_Die *die, GArray *extents)
+{
+    Extent extent = {.die = *die};
+    Dwarf_Addr base;
+    for (ptrdiff_t at = 0;
+         (at = dwarf_ranges(die, at, &base, &extent.range.start, &extent.range.end)) > 0;)
+        if (extent.range.start &&
+            extent.range.start < extent.range.end) /* 0: the linker dropped it */
+            g_array_append_val(extents, extent);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const Extent *a = left, *b = right;
+    return a->range.start < b->range.start ? -1 : a->range.start > b->range.start;
+}
+
+static int compare_address(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const Extent *extent = element;
+    return address < extent->range.start ? -1 : address >= extent->range.end;
+}
+
+static Dwarf_Die *find_extent(const GArray *extents, uint64_t address)
+{
+    Extent *extent = extents->len ? bsearch(&address, extents->data, extents->len, sizeof *extent,
+                                            compare_address)
+                                  : NULL;
+    return extent ? &extent->die : NULL;
+}
+
+/* From the units themselves, since clang writes no .debug_aranges. */
+static void index_units(NativeLines *lines)
+{
+    Dwarf_Die unit;
+    size_t header_size;
+    for (Dwarf_Off at = 0, next;
+         dwarf_nextcu(lines->main.dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0; at = next)
+        if (dwarf_offdie(lines->main.dwarf, at + header_size, &unit))
+            add_extents(&unit, lines->units);
+    g_array_sort(lines->units, compare_extents);
+}
+
+NativeLines *native_lines_open(ElfFile *file, const Proc *proc)
+{
+    NativeLines *lines = g_new0(NativeLines, 1);
+    lines->units = g_array_new(false, false, sizeof(Extent));
+    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->strings = g_string_chunk_new(4096);
+    if (!open_dwarf(&lines->main, file)) {
+        native_lines_free(lines);
+        return NULL;
+    }
+    g_autoptr(ElfFile) shared = debug_file_find_shared(file, proc);
+    if (shared && open_dwarf(&lines->shared, shared))
+        dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
+    index_units(lines);
+    return lines;
+}
+
+void native_lines_free(NativeLines *lines)
+{
+    if (!lines)
+        return;
+    close_dwarf(&lines->main);
+    close_dwarf(&lines->shared);
+    g_array_unref(lines->units);
+    g_hash_table_unref(lines->functions);
+    g_string_chunk_free(lines->strings);
+    g_free(lines);
+}
+
+/* libdw's own dwarf_getfuncs and dwarf_getscopes recurse as deep as the file tells them to. */
+static void index_functions(Dwarf_Die *parent, GArray *functions, int depth)
+{
+    Dwarf_Die child;
+    if (depth > MAX_SCOPE_DEPTH || dwarf_child(parent, &child) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram)
+            add_extents(&child, functions);
+        /* A lambda's code lies inside a class, inside the function that defines it. */
+        if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+            tag == DW_TAG_class_type || tag == DW_TAG_structure_type)
+            index_functions(&child, functions, depth + 1);
+    } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+static Dwarf_Die *find_function(NativeLines *lines, Dwarf_Die *unit, uint64_t address)
+{
+    void *key = GSIZE_TO_POINTER(dwarf_dieoffset(unit));
+    GArray *functions = g_hash_table_lookup(lines->functions, key);
+    if (!functions) {
+        functions = g_array_new(false, false, sizeof(Extent));
+        index_functions(unit, functions, 0);
+        g_array_sort(functions, compare_extents);
+        g_hash_table_insert(lines->functions, key, functions);
+    }
+    return find_extent(functions, address);
+}
+
+/* Moves `scope` to its child that holds `address`. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    if (dwarf_child(scope, scope) != 0)
+        return false;
+    do
+        if (dwarf_haspc(scope, address) > 0)
+            return true;
+    while (dwarf_siblingof(scope, scope) == 0);
+    return false;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(NativeLines *lines, Dwarf_Die *function)
+{
+    /* In C, a linkage name is only an internal alias, such as glibc's __GI_ names. */
+    const char *symbol = string_attribute(function, DW_AT_linkage_name);
+    if (!symbol || !g_str_has_prefix(symbol, "_Z"))
+        return string_attribute(function, DW_AT_name);
+    g_autofree char *name = demangle(symbol);
+    return g_string_chunk_insert_const(lines->strings, name);
+}
+
+static void set_position(NativeLines *lines, Dwarf_Die *unit, const char *file, uint32_t line,
+                         NativeFrame *frame)
+{
+    if (!file || !line)
+        return;
+    const char *folder = string_attribute(unit, DW_AT_comp_dir);
+    g_autofree char *path = folder && g_path_is_absolute(folder)
+                                ? g_canonicalize_filename(file, folder)
+                                : g_strdup(file);
+    frame->file = g_string_chunk_insert_const(lines->strings, path);
+    frame->line = line;
+}
+
+static void set_call_position(NativeLines *lines, Dwarf_Die *unit, Dwarf_Die *call,
+                              NativeFrame *caller)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        set_position(lines, unit, dwarf_filesrc(files, file, NULL, NULL), line, caller);
+}
+
+size_t native_lines_resolve(NativeLines *lines, uint64_t address, NativeFrame *frames,
+                            size_t capacity)
+{
+    Dwarf_Die *unit = find_extent(lines->units, address);
+    if (!unit)
+        return 1;
+    size_t count = 1;
+    const Dwarf_Die *function = find_function(lines, unit, address);
+    Dwarf_Die scope = function ? *function : (Dwarf_Die){0};
+    for (int depth = 0; function && depth < MAX_SCOPE_DEPTH && enter_scope(&scope, address);
+         depth++) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+        set_call_position(lines, unit, &scope, &frames[count - 1]);
+        const char *name = function_name(lines, &scope);
+        if (count == capacity || !name)
+            return count;
+        frames[count++] = (NativeFrame){.name = name};
+    }
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line;
+    if (row && dwarf_lineno(row, &line) == 0)
+        set_position(lines, unit, dwarf_linesrc(row, NULL, NULL), line, &frames[count - 1]);
+    return count;
+}

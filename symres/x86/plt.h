@@ -1,0 +1,7 @@
+/* The procedure linkage table: the stubs through which a file calls other files' functions. */
+#pragma once
+
+#include "symres/elf_file.h"
+
+/* If `address` is in a stub, gives the global offset table entry that the stub jumps through. */
+bool plt_find_got_entry(ElfFile *file, uint64_t address, uint64_t *got_entry);
