@@ -15,9 +15,12 @@ typedef enum {
     PROBE_EXCEPTION_THROW,    /* object */
     PROBE_THREAD_NAME,        /* pthread_t, UTF-8 name */
     PROBE_DOMAIN_UNLOADED,    /* domain */
+    PROBE_METHOD_FREE,        /* method */
     PROBE_EVENTS,
 } ProbeEvent;
 
+/* A conditional jump, which the kernel emulates. The first argument is always known; a later one
+ * is PROBE_ARGUMENT_NONE at the few sites where Mono has yet to compute it. */
 typedef struct {
     uint64_t address; /* in the file */
     struct probe_argument arguments[PROBE_ARGUMENTS];
