@@ -32,7 +32,8 @@ typedef enum {
     EVENT_COVERAGE,
     /* value: calls; stack: ends in the counted method */
     EVENT_CALLS,
-    /* value: live bytes; count: objects; label: class; stack: path from a root */
+    /* value: live bytes; count: objects; label: class; stack: a root, then the holders; extra:
+     * retained bytes, which add up over a class; detail: "shared" if other roots reach them too */
     EVENT_HEAP,
     /* value: 1; stack waited for lock `label` while holding `detail`, and peer_stack, on
      * peer_thread, did the reverse */
@@ -40,5 +41,22 @@ typedef enum {
     EVENT_KINDS,
 } EventKind;
 
+typedef enum {
+    UNIT_COUNT,
+    UNIT_BYTES,
+    UNIT_NANOSECONDS,
+} Unit;
+
+/* What a format needs to show an event without knowing which it is. */
+typedef struct {
+    const char *name, *title;
+    Unit unit;              /* of `value` */
+    const char *value_noun; /* "samples", "bytes" */
+    const char *count_noun; /* "objects"; NULL where `count` says no more than `value` */
+    bool label_is_leaf;     /* in a flame graph, the label stands on top of the stack */
+    bool is_snapshot;       /* a state, not a flow: dividing it by the duration means nothing */
+} EventType;
+
+const EventType *event_type(EventKind event);
 const char *event_name(EventKind event); /* "cpu" */
 bool event_from_name(const char *name, EventKind *event);

@@ -51,6 +51,7 @@ typedef struct {
     uint32_t pid;
     StringId name; /* the application */
     StringId command_line, runtime_version, collector;
+    StringId host; /* filled in when a recording is read */
 } ProfileProcess;
 
 typedef struct {
@@ -65,6 +66,18 @@ typedef struct {
     StringId id; /* a build id or an MVID */
 } ProfileModule;
 
+typedef struct {
+    uint32_t event; /* EventKind */
+    StringId reason;
+    uint64_t count;
+} ProfileLoss;
+
+/* A number that belongs to no sample: group "heap.capacity", name "nursery". */
+typedef struct {
+    StringId group, name;
+    uint64_t value;
+} ProfileFigure;
+
 /* What is known of the recording as a whole. */
 typedef struct {
     StringId host, kernel, profiler_version;
@@ -76,6 +89,11 @@ typedef struct {
     uint64_t profiler_cpu_ns, profiler_bpf_ns, profiler_memory_bytes;
 } ProfileInfo;
 
+enum {
+    PROFILE_LONGEST_STRING = 16384, /* bytes; a longer one is cut */
+    PROFILE_DEEPEST_STACK = 16384,  /* frames; a recording with a deeper one is refused */
+};
+
 typedef struct Profile Profile;
 
 Profile *profile_new(void);
@@ -83,6 +101,7 @@ void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 ProfileInfo *profile_info(Profile *profile);
+const ProfileInfo *profile_get_info(const Profile *profile);
 
 /* Any bytes will do: what is not UTF-8 is replaced. NULL and "" are id 0. */
 StringId profile_add_string(Profile *profile, const char *text);
@@ -99,10 +118,15 @@ void profile_add_module(Profile *profile, const ProfileModule *module);
 void profile_add_sample(Profile *profile, EventKind event, const Sample *sample);
 void profile_add_loss(Profile *profile, EventKind event, const char *reason, uint64_t count);
 
+/* Adds to the figure of that group and name, which starts at 0. */
+void profile_add_figure(Profile *profile, const char *group, const char *name, uint64_t value);
+
 /* Something that every reader of the report should know. A repeat is dropped. */
 void profile_add_notice(Profile *profile, const char *text);
 
-/* The id in `profile` of a stack of `source`. */
+/* The id in `profile` of a string, frame or stack of `source`. */
+StringId profile_import_string(Profile *profile, const Profile *source, StringId string);
+FrameId profile_import_frame(Profile *profile, const Profile *source, FrameId frame);
 StackId profile_import_stack(Profile *profile, const Profile *source, StackId stack);
 
 const char *profile_string(const Profile *profile, StringId id); /* "" for 0 */
@@ -113,6 +137,7 @@ const ProfileProcess *profile_process(const Profile *profile, ProcessId id);
 const ProfileThread *profile_thread(const Profile *profile, ThreadId id);
 
 /* Ids run from 1 to these. A stack's id is greater than its caller's. */
+uint32_t profile_string_count(const Profile *profile);
 uint32_t profile_frame_count(const Profile *profile);
 uint32_t profile_stack_count(const Profile *profile);
 uint32_t profile_process_count(const Profile *profile);
@@ -121,3 +146,17 @@ uint32_t profile_thread_count(const Profile *profile);
 /* In the order added, which is close to that of time, but not equal to it. */
 size_t profile_sample_count(const Profile *profile, EventKind event);
 Sample profile_sample(const Profile *profile, EventKind event, size_t index);
+
+/* Calls `edit` on each sample, and keeps it, as changed, if that gives true. NULL drops all. */
+void profile_edit_samples(Profile *profile, EventKind event, bool (*edit)(Sample *, void *),
+                          void *context);
+
+/* Each in the order added. Losses and figures are as given: those of one name are not yet summed.
+ */
+const ProfileModule *profile_modules(const Profile *profile, size_t *count);
+const ProfileLoss *profile_losses(const Profile *profile, size_t *count);
+const ProfileFigure *profile_figures(const Profile *profile, size_t *count);
+const StringId *profile_notices(const Profile *profile, size_t *count);
+
+/* The sum of the figures of that group and name. It looks at them all. */
+uint64_t profile_figure(const Profile *profile, const char *group, const char *name);

@@ -10,7 +10,10 @@ RecordingWriter *recording_writer_new(int fd, const char *name);
 void recording_writer_free(RecordingWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingWriter, recording_writer_free)
 
-/* Appends what `profile` has gained since the last call, then drops its samples. */
+/*
+ * Appends what `profile` has gained since the last call, then drops its samples. Its start time
+ * and frequency must be set by the first call.
+ */
 bool recording_writer_flush(RecordingWriter *writer, Profile *profile, GError **error);
 
 /*
@@ -23,5 +26,11 @@ void recording_writer_restart(RecordingWriter *writer);
 /* The last flush, which marks the recording as whole. */
 bool recording_writer_finish(RecordingWriter *writer, Profile *profile, GError **error);
 
-/* Adds a recording to `profile`. One that is cut short is read as far as it goes, with a notice. */
+/* Fills a new `profile`. A recording that is cut short is read as far as it goes, with a notice. */
 bool recording_read(Profile *profile, const char *path, GError **error);
+
+/*
+ * The same for a NULL-terminated list. They are laid on one clock, with the gaps between them
+ * closed, and CPU samples are scaled to the highest frequency among them.
+ */
+bool recording_read_merged(Profile *profile, char *const *paths, GError **error);

@@ -1,0 +1,44 @@
+#include "reports/event.h"
+
+#include <string.h>
+
+static const EventType types[EVENT_KINDS] = {
+    [EVENT_CPU] = {"cpu", "CPU", UNIT_COUNT, "samples"},
+    [EVENT_ALLOC] = {"alloc", "Allocations", UNIT_BYTES, "bytes", "objects", .label_is_leaf = true},
+    [EVENT_LOCK] = {"lock", "Lock contention", UNIT_NANOSECONDS, "waited", "waits",
+                    .label_is_leaf = true},
+    [EVENT_GC] = {"gc", "Garbage collection", UNIT_NANOSECONDS, "paused", "collections",
+                  .label_is_leaf = true},
+    [EVENT_JIT] = {"jit", "JIT compiler", UNIT_NANOSECONDS, "compiling", "methods"},
+    [EVENT_EXCEPTION] = {"exception", "Exceptions", UNIT_COUNT, "throws", .label_is_leaf = true},
+    [EVENT_WALL] = {"wall", "Wall time", UNIT_NANOSECONDS, "elapsed"},
+    [EVENT_FILE] = {"file", "Files", UNIT_COUNT, "opens", .label_is_leaf = true},
+    [EVENT_PATH] = {"path", "Windows paths", UNIT_COUNT, "accesses", .label_is_leaf = true},
+    [EVENT_COVERAGE] = {"coverage", "Coverage", UNIT_COUNT, "ran", .is_snapshot = true},
+    [EVENT_CALLS] = {"calls", "Calls", UNIT_COUNT, "calls"},
+    [EVENT_HEAP] = {"heap", "Live heap", UNIT_BYTES, "bytes", "objects", .label_is_leaf = true,
+                    .is_snapshot = true},
+    [EVENT_INVERSION] = {"inversion", "Lock order inversions", UNIT_COUNT, "inversions",
+                         .label_is_leaf = true, .is_snapshot = true},
+};
+
+const EventType *event_type(EventKind event)
+{
+    return &types[event];
+}
+
+const char *event_name(EventKind event)
+{
+    return types[event].name;
+}
+
+bool event_from_name(const char *name, EventKind *event)
+{
+    for (EventKind kind = 0; kind < EVENT_KINDS; kind++) {
+        if (!strcmp(types[kind].name, name)) {
+            *event = kind;
+            return true;
+        }
+    }
+    return false;
+}
