@@ -11,7 +11,7 @@
 
 struct NativeSymbols {
     ElfFile *file;
-    const Proc *proc;
+    Proc *proc; /* or NULL */
     GStringChunk *names;
 
     /* Each of these is NULL until it is first needed. */
@@ -24,8 +24,9 @@ struct NativeSymbols {
 NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc)
 {
     NativeSymbols *symbols = g_new(NativeSymbols, 1);
-    *symbols = (NativeSymbols){
-        .file = elf_file_ref(file), .proc = proc, .names = g_string_chunk_new(4096)};
+    *symbols = (NativeSymbols){.file = elf_file_ref(file),
+                               .proc = proc ? proc_ref(proc) : NULL,
+                               .names = g_string_chunk_new(4096)};
     return symbols;
 }
 
@@ -37,6 +38,7 @@ void native_symbols_free(NativeSymbols *symbols)
     symbol_table_free(symbols->table);
     elf_file_unref(symbols->debug_file);
     elf_file_unref(symbols->file);
+    proc_free(symbols->proc);
     g_string_chunk_free(symbols->names);
     g_free(symbols);
 }

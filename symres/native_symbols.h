@@ -12,8 +12,10 @@ typedef struct {
     uint32_t line;    /* or 0 */
 } NativeFrame;
 
-/* Looks for a debug file inside the root of `proc`, which may be NULL, then in our own.
- * Reads nothing yet, so `proc` must outlive it. */
+/*
+ * Reads nothing yet, and keeps references to `file` and `proc`. A debug file is later sought inside
+ * the root of `proc`, which may be NULL, then in our own.
+ */
 NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc);
 void native_symbols_free(NativeSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NativeSymbols, native_symbols_free)

@@ -18,7 +18,7 @@ enum {
 };
 
 struct PerfMap {
-    const Proc *proc;
+    Proc *proc;
     char *path;
     int64_t process_start;
     char *refusal;       /* why the file is not used, or NULL */
@@ -31,7 +31,7 @@ struct PerfMap {
 PerfMap *perf_map_new(const Proc *proc)
 {
     PerfMap *map = g_new0(PerfMap, 1);
-    map->proc = proc;
+    map->proc = proc_ref(proc);
     map->path = g_strdup_printf("/tmp/perf-%d.map", proc_inner_pid(proc));
     map->process_start = proc_start_time(proc);
     return map;
@@ -43,6 +43,7 @@ void perf_map_free(PerfMap *map)
         return;
     perf_map_lines_free(map->lines);
     g_free(map->refusal);
+    proc_free(map->proc);
     g_free(map->path);
     g_free(map);
 }

@@ -5,7 +5,7 @@
 
 typedef struct PerfMap PerfMap;
 
-/* Reads nothing yet, and the file need not exist. `proc` must outlive it. */
+/* Reads nothing yet, and the file need not exist. Keeps a reference to `proc`. */
 PerfMap *perf_map_new(const Proc *proc);
 void perf_map_free(PerfMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMap, perf_map_free)

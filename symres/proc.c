@@ -76,7 +76,7 @@ Proc *proc_open(pid_t pid, GError **error)
         explain_open_failure(pid, error);
         return NULL;
     }
-    Proc *proc = g_new(Proc, 1);
+    Proc *proc = g_rc_box_new(Proc);
     *proc = (Proc){
         .pid = pid,
         .inner_pid = status_field(status, "\nNStgid:", pid),
@@ -87,13 +87,22 @@ Proc *proc_open(pid_t pid, GError **error)
     return proc;
 }
 
-void proc_free(Proc *proc)
+Proc *proc_ref(const Proc *proc)
 {
-    if (!proc)
-        return;
+    return g_rc_box_acquire((Proc *)proc);
+}
+
+static void clear(void *data)
+{
+    const Proc *proc = data;
     close(proc->folder);
     close(proc->root);
-    g_free(proc);
+}
+
+void proc_free(Proc *proc)
+{
+    if (proc)
+        g_rc_box_release_full(proc, clear);
 }
 
 pid_t proc_pid(const Proc *proc)

@@ -12,7 +12,8 @@ typedef struct Proc Proc;
 
 /* Holds the process's root open, so that its files can be opened after it has gone. */
 Proc *proc_open(pid_t pid, GError **error);
-void proc_free(Proc *proc);
+Proc *proc_ref(const Proc *proc);
+void proc_free(Proc *proc); /* drops a reference */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Proc, proc_free)
 
 pid_t proc_pid(const Proc *proc);
