@@ -143,12 +143,12 @@ static void free_mdb(SymbolFile *file)
     g_free(file);
 }
 
-SymbolFile *mdb_open(const Assembly *assembly, const Extent *file)
+SymbolFile *mdb_open(const uint8_t *mvid, const Extent *file)
 {
     MdbHeader header;
     if (!extent_read(file, 0, &header, sizeof header) || header.magic != MDB_MAGIC ||
         header.major != MDB_MAJOR_VERSION || !header.line_range || header.file_size > file->size ||
-        memcmp(header.mvid, tables_mvid(assembly_tables(assembly)), GUID_SIZE) != 0)
+        memcmp(header.mvid, mvid, GUID_SIZE) != 0)
         return NULL;
     GBytes *bytes = extent_copy(file);
     if (!bytes)

@@ -50,6 +50,9 @@ static void read_reference(MethodName *name, Tables *tables, uint32_t token,
         read_definition(name, tables, parent, NULL);
         return;
     }
+    Cursor signature = tables_blob(tables, token, MEMBER_REF_SIGNATURE);
+    if (signature.left && *signature.at & SIGNATURE_GENERIC && !name->type_arguments)
+        return;
     name->class_name = type_name_of_token(tables, parent, caller);
     name->name_space = g_strdup(type_name_namespace(tables, parent));
     name->name = g_strdup(tables_string(tables, token, MEMBER_REF_NAME));
@@ -57,8 +60,8 @@ static void read_reference(MethodName *name, Tables *tables, uint32_t token,
     /* In the methods of an array type, a type parameter is the caller's. */
     g_auto(GStrv) of_class = type_name_arguments(tables, parent, caller);
     TypeArguments own = {of_class, name->type_arguments};
-    name->signature = type_name_signature(tables, tables_blob(tables, token, MEMBER_REF_SIGNATURE),
-                                          of_class || name->type_arguments ? &own : caller);
+    name->signature =
+        type_name_signature(tables, signature, of_class || name->type_arguments ? &own : caller);
 }
 
 MethodName *method_name_read(Tables *tables, uint32_t token, const TypeArguments *arguments)

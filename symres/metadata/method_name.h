@@ -16,7 +16,8 @@ typedef struct {
 /*
  * For a MethodDef, `arguments` instantiate it. For a MemberRef or MethodSpec they are those of the
  * method that makes the call, and the class is the one referred to, which may only inherit the
- * method. `arguments` may be NULL. Gives NULL if the metadata is malformed.
+ * method. `arguments` may be NULL. Gives NULL if the metadata is malformed, and for a bare
+ * MemberRef to a generic method, since only the definition names its type parameters.
  */
 MethodName *method_name_read(Tables *tables, uint32_t token, const TypeArguments *arguments);
 void method_name_free(MethodName *name);

@@ -90,15 +90,14 @@ static SymbolFile *new_pdb(const Tables *tables, Tables *owned)
     return &pdb->file;
 }
 
-SymbolFile *portable_pdb_open(const Assembly *assembly, const Extent *file)
+SymbolFile *portable_pdb_open(const uint8_t *pdb_id, const Extent *file)
 {
-    const uint8_t *wanted = assembly_pdb_id(assembly);
-    Tables *tables = wanted ? tables_read(file, NULL) : NULL;
+    Tables *tables = pdb_id ? tables_read(file, NULL) : NULL;
     if (!tables)
         return NULL;
     Cursor stream = tables_pdb_stream(tables);
     const uint8_t *id = cursor_take(&stream, PDB_ID_SIZE);
-    if (id && memcmp(id, wanted, PDB_ID_SIZE) == 0)
+    if (id && memcmp(id, pdb_id, PDB_ID_SIZE) == 0)
         return new_pdb(tables, tables);
     tables_free(tables);
     return NULL;
@@ -129,5 +128,5 @@ SymbolFile *portable_pdb_open_embedded(const Assembly *assembly)
     g_autofree uint8_t *bytes = g_malloc(size);
     if (!inflate_exactly(entry, bytes, size))
         return NULL;
-    return portable_pdb_open(assembly, &(Extent){.bytes = bytes, .size = size});
+    return portable_pdb_open(assembly_pdb_id(assembly), &(Extent){.bytes = bytes, .size = size});
 }

@@ -23,10 +23,16 @@ static char *mdb_path(const char *path)
     return g_strconcat(path, ".mdb", NULL);
 }
 
+static const uint8_t *mdb_id(const Assembly *assembly)
+{
+    return tables_mvid(assembly_tables(assembly));
+}
+
 static const struct {
     char *(*path)(const char *assembly_path);
-    SymbolFile *(*open)(const Assembly *assembly, const Extent *file);
-} formats[] = {{pdb_path, portable_pdb_open}, {mdb_path, mdb_open}};
+    const uint8_t *(*id)(const Assembly *assembly);
+    SymbolFile *(*open)(const uint8_t *id, const Extent *file);
+} formats[] = {{pdb_path, assembly_pdb_id, portable_pdb_open}, {mdb_path, mdb_id, mdb_open}};
 
 SourceLines *source_lines_open(Assembly *assembly, const Proc *proc, const char *path)
 {
@@ -36,7 +42,7 @@ SourceLines *source_lines_open(Assembly *assembly, const Proc *proc, const char 
         g_auto(Descriptor) fd = proc_open_path(proc, beside, NULL);
         if (fd >= 0) {
             Extent file = extent_of_file(fd);
-            symbols = formats[i].open(assembly, &file);
+            symbols = formats[i].open(formats[i].id(assembly), &file);
         }
     }
     return source_lines_new(symbols);

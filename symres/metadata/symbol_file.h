@@ -22,7 +22,7 @@ struct SymbolFile {
     void (*free)(SymbolFile *file);
 };
 
-/* These give NULL unless the symbols are whole and were written with this very assembly. */
-SymbolFile *mdb_open(const Assembly *assembly, const Extent *file);
-SymbolFile *portable_pdb_open(const Assembly *assembly, const Extent *file);
+/* These give NULL unless the symbols are whole and carry the assembly's MVID or PDB id. */
+SymbolFile *mdb_open(const uint8_t *mvid, const Extent *file);
+SymbolFile *portable_pdb_open(const uint8_t *pdb_id, const Extent *file);
 SymbolFile *portable_pdb_open_embedded(const Assembly *assembly); /* borrows the assembly */

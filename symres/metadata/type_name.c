@@ -11,7 +11,6 @@ enum {
     MODIFIER_LIMIT = 64,    /* as in Mono */
     TEXT_LIMIT = 1 << 16,   /* bytes in one type, or in all the types of one signature */
     PARAMETER_LIMIT = 1024, /* type parameters of one class or method */
-    SIGNATURE_GENERIC = 0x10,
     SIGNATURE_KIND_MASK = 0x0f,
     SIGNATURE_FIELD = 0x06,
     SIGNATURE_INSTANTIATION = 0x0a,

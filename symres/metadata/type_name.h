@@ -21,6 +21,9 @@ typedef enum {
     ELEMENT_PINNED = 0x45,
 } ElementType;
 
+/* In the first byte of a method signature. */
+#define SIGNATURE_GENERIC 0x10
+
 /* What stands for a class's and a method's type parameters. Without a list they are !0 and !!0. */
 typedef struct {
     GStrv of_class, of_method;
