@@ -1,5 +1,6 @@
 #include "reports/event.h"
 
+#include <glib.h>
 #include <string.h>
 
 static const EventType types[EVENT_KINDS] = {
@@ -41,4 +42,14 @@ bool event_from_name(const char *name, EventKind *event)
         }
     }
     return false;
+}
+
+char *event_list(uint32_t events)
+{
+    GString *list = g_string_new(NULL);
+    for (EventKind event = 0; event < EVENT_KINDS; event++) {
+        if (events & 1U << event)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", event_name(event));
+    }
+    return g_string_free(list->len ? list : g_string_append(list, "nothing"), false);
 }

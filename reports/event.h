@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * The numbers are stored in recordings. A field that is not mentioned is 0. `time` is when the
@@ -60,3 +61,6 @@ typedef struct {
 const EventType *event_type(EventKind event);
 const char *event_name(EventKind event); /* "cpu" */
 bool event_from_name(const char *name, EventKind *event);
+
+/* "cpu, alloc", from a bit set. Free it with g_free. */
+char *event_list(uint32_t events);

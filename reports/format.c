@@ -1,0 +1,45 @@
+#include "reports/format.h"
+
+#include "reports/folded.h"
+
+#include <string.h>
+
+/* The first extension that fits wins, so ".speedscope.json" must come before ".json". */
+static const Format formats[] = {
+    {"folded",
+     {".folded", ".collapsed"},
+     .one_event = true,
+     .write = folded_write,
+     .write_diff = folded_write_diff},
+};
+
+const Format *format_from_name(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (!strcmp(formats[i].name, name))
+            return &formats[i];
+    }
+    return NULL;
+}
+
+const Format *format_from_path(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        for (size_t j = 0; j < G_N_ELEMENTS(formats[i].extensions); j++) {
+            if (formats[i].extensions[j] && g_str_has_suffix(lower, formats[i].extensions[j]))
+                return &formats[i];
+        }
+    }
+    return NULL;
+}
+
+char *format_list(bool diff)
+{
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (!diff || formats[i].write_diff)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", formats[i].name);
+    }
+    return g_string_free(list, false);
+}
