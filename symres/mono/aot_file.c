@@ -10,6 +10,7 @@ enum {
     MAX_METHODS = 1 << 24,    /* a token has 24 bits for its row */
     MAX_ASSEMBLIES = 1 << 12, /* that one image refers to */
     MAX_STRING = 1024,
+    MAX_TWINS = 4,
     MAX_GROUP_SIZE = 256,   /* of an offset table; Mono writes 10 */
     MAX_UNWIND_SIZE = 4096, /* the size of the buffer in mono_unwind_ops_encode */
     ASSEMBLY_VERSION_SIZE = 5 * sizeof(uint32_t), /* flags, major, minor, build, revision */
@@ -73,6 +74,13 @@ uint32_t aot_read_value(AotReader *reader)
     return value;
 }
 
+uint32_t aot_read_count(AotReader *reader, uint32_t limit)
+{
+    uint32_t count = aot_read_value(reader);
+    reader->failed |= count > limit;
+    return reader->failed ? 0 : count;
+}
+
 void aot_skip_values(AotReader *reader, uint64_t count)
 {
     for (; count && !reader->failed; count--)
@@ -104,6 +112,32 @@ static uint64_t info_pointer(AotReader *info, uint64_t address)
     return value;
 }
 
+static bool read_assemblies(AotFile *file)
+{
+    AotReader name = aot_reader_in(file, AOT_ASSEMBLY_NAME, 0);
+    AotReader mvid = aot_reader_in(file, AOT_ASSEMBLY_MVID, 0);
+    file->own = (AotAssemblyName){aot_read_string(&name), aot_read_string(&mvid)};
+
+    g_autoptr(GArray) assemblies = g_array_new(false, false, sizeof(AotAssemblyName));
+    AotReader table = aot_reader_in(file, AOT_IMAGE_TABLE, 0);
+    uint32_t count = aot_read_u32(&table);
+    if (name.failed || mvid.failed || table.failed || count > MAX_ASSEMBLIES)
+        return false;
+    while (assemblies->len < count) {
+        AotAssemblyName named;
+        named.name = aot_read_string(&table);
+        named.mvid = aot_read_string(&table);
+        aot_read_string(&table); /* culture */
+        aot_read_string(&table); /* public key token */
+        if (table.failed)
+            return false;
+        table.address = (table.address + 7) / 8 * 8 + ASSEMBLY_VERSION_SIZE;
+        g_array_append_val(assemblies, named);
+    }
+    file->assemblies = g_steal_pointer(&assemblies);
+    return true;
+}
+
 bool aot_file_init(AotFile *file, ElfFile *elf, GError **error)
 {
     const char *path = elf_file_path(elf);
@@ -125,6 +159,7 @@ bool aot_file_init(AotFile *file, ElfFile *elf, GError **error)
     for (size_t i = 0; i < AOT_TABLE_LIMIT; i++)
         file->tables[i] = info_pointer(&info, symbol.start + layout->tables[i]);
     file->method_count = info_u32(&info, symbol.start + layout->method_count);
+    file->collector_name = info_u32(&info, symbol.start + layout->collector_name);
     for (size_t i = 0; i < layout->blocks; i++) {
         file->blocks[i] = (AotBlock){
             .start = info_pointer(&info, symbol.start + layout->block_starts + 8 * i),
@@ -137,10 +172,14 @@ bool aot_file_init(AotFile *file, ElfFile *elf, GError **error)
                            "%s keeps its AOT tables in a separate file: compile it without "
                            "`data-outfile`",
                            path);
-    if (info.failed || file->method_count > MAX_METHODS ||
-        !aot_file_assembly(file, 0, &file->assembly_name, &file->assembly_mvid))
+    if (info.failed || file->method_count > MAX_METHODS || !read_assemblies(file))
         return symres_fail(error, "%s is a damaged AOT image: compile it again", path);
     return true;
+}
+
+void aot_file_clear(AotFile *file)
+{
+    g_array_unref(file->assemblies);
 }
 
 /* An offset table is cut into groups. An index leads to each, which holds running differences. */
@@ -186,19 +225,33 @@ bool aot_file_extra_method(const AotFile *file, uint32_t method, AotReader *refe
     return false;
 }
 
-bool aot_file_assembly(const AotFile *file, uint32_t number, const char **name, const char **mvid)
+/* Each reference is a copy of its own, so the distance to the next one bounds its size. */
+uint32_t aot_file_count_twins(const AotFile *file, uint32_t method)
 {
-    AotReader table = aot_reader_in(file, AOT_IMAGE_TABLE, 0);
-    if (number >= aot_read_u32(&table) || number >= MAX_ASSEMBLIES)
-        return false;
-    for (uint32_t i = 0; i <= number && !table.failed; i++) {
-        *name = aot_read_string(&table);
-        *mvid = aot_read_string(&table);
-        aot_read_string(&table); /* culture */
-        aot_read_string(&table); /* public key token */
-        table.address = (table.address + 7) / 8 * 8 + ASSEMBLY_VERSION_SIZE;
+    AotReader own, earlier;
+    uint32_t twins = 0;
+    while (twins < MAX_TWINS && aot_file_extra_method(file, method - twins, &own) &&
+           aot_file_extra_method(file, method - twins - 1, &earlier)) {
+        uint64_t size = own.address - earlier.address;
+        const uint8_t *left = size <= MAX_STRING ? aot_read_bytes(&earlier, size) : NULL;
+        const uint8_t *right = left ? aot_read_bytes(&own, size) : NULL;
+        if (!right || memcmp(left, right, size) != 0)
+            break;
+        twins++;
     }
-    return !table.failed;
+    return twins;
+}
+
+bool aot_file_is_for_sgen(const AotFile *file)
+{
+    AotReader name = aot_reader_in(file, AOT_BLOB, file->collector_name);
+    return g_strcmp0(aot_read_string(&name), "sgen") == 0;
+}
+
+const AotAssemblyName *aot_file_assembly(const AotFile *file, uint32_t number)
+{
+    GArray *assemblies = file->assemblies;
+    return number < assemblies->len ? &g_array_index(assemblies, AotAssemblyName, number) : NULL;
 }
 
 const uint8_t *aot_file_unwind_ops(const AotFile *file, uint32_t offset, uint32_t *size)

@@ -1,14 +1,13 @@
 #include "symres/mono/aot_image.h"
 
-#include "symres/metadata/method_name.h"
 #include "symres/mono/aot_code.h"
-
-enum {
-    FIRST_METHOD_TOKEN = 0x06000001
-};
+#include "symres/mono/aot_method.h"
+#include "symres/mono/aot_names.h"
+#include "symres/mono/sequence_points.h"
 
 struct AotImage {
     AotFile file;
+    AotIcalls *icalls;
     AotCodeMap *code; /* made when first needed */
 };
 
@@ -24,6 +23,7 @@ AotImage *aot_image_open(ElfFile *file, GError **error)
     if (!aot_file_init(&image->file, file, error))
         return NULL;
     elf_file_ref(file);
+    image->icalls = aot_icalls_new(&image->file);
     return g_steal_pointer(&image);
 }
 
@@ -32,18 +32,20 @@ void aot_image_free(AotImage *image)
     if (!image)
         return;
     g_clear_pointer(&image->code, aot_code_map_free);
+    aot_icalls_free(image->icalls);
+    aot_file_clear(&image->file);
     elf_file_unref(image->file.elf);
     g_free(image);
 }
 
 const char *aot_image_assembly_name(const AotImage *image)
 {
-    return image->file.assembly_name;
+    return image->file.own.name;
 }
 
 const char *aot_image_assembly_mvid(const AotImage *image)
 {
-    return image->file.assembly_mvid;
+    return image->file.own.mvid;
 }
 
 bool aot_image_find(AotImage *image, uint64_t address, AotCode *code)
@@ -65,7 +67,7 @@ bool aot_image_next(AotImage *image, AotCode *code)
 /* The compiler numbers methods by their row, and then goes on with wrappers and instantiations. */
 bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code)
 {
-    uint64_t start = aot_code_method_start(&image->file, token - FIRST_METHOD_TOKEN);
+    uint64_t start = aot_code_method_start(&image->file, token - TOKEN(TABLE_METHOD_DEF, 1));
     return start && aot_image_find(image, start, code);
 }
 
@@ -79,30 +81,7 @@ bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
 AotName *aot_image_describe(AotImage *image, const AotCode *code, AotAssemblyFinder find,
                             void *data)
 {
-    AotReader reference;
-    if (code->kind != AOT_CODE_METHOD ||
-        aot_file_extra_method(&image->file, code->index, &reference))
-        return NULL;
-    Assembly *assembly = find(image->file.assembly_name, image->file.assembly_mvid, data);
-    uint32_t token = FIRST_METHOD_TOKEN + code->index;
-    g_autoptr(MethodName) method =
-        assembly ? method_name_read(assembly_tables(assembly), token, NULL) : NULL;
-    if (!method)
-        return NULL;
-    AotName name = {.full_name = method_name_spell(method),
-                    .class_name = g_strdup(method->class_name),
-                    .name_space = g_strdup(method->name_space),
-                    .assembly = assembly,
-                    .token = token};
-    return g_memdup2(&name, sizeof name);
-}
-
-void aot_name_free(AotName *name)
-{
-    if (!name)
-        return;
-    g_free(name->full_name);
-    g_free(name->class_name);
-    g_free(name->name_space);
-    g_free(name);
+    AotDecoder decoder = {
+        .file = &image->file, .icalls = image->icalls, .find = find, .find_data = data};
+    return aot_name_new(&decoder, code);
 }

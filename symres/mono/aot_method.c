@@ -4,6 +4,8 @@
  */
 #include "symres/mono/aot_method.h"
 
+#include "symres/metadata/cursor.h"
+
 enum {
     HAS_GENERIC_INFO = 1 << 0,
     HAS_UNWIND_OPS = 1 << 1,
@@ -24,22 +26,16 @@ enum {
 enum {
     MAX_CLAUSES = 1 << 15, /* MonoJitInfo counts them in 15 bits */
     MAX_HOLES = 1 << 16,   /* and these in 16 */
+    MAX_POINTS_HEADER = 6, /* bytes */
     MAX_LOCATIONS = 16,    /* of `this`; Mono writes two */
     VALUES_PER_HOLE = 3,   /* clause, length, offset */
     VALUES_PER_RANGE = 3,  /* try start, try end, handler */
     VALUES_FOR_THIS = 3,   /* present, register, offset */
 };
 
-static uint32_t read_count(AotReader *reader, uint32_t limit)
-{
-    uint32_t count = aot_read_value(reader);
-    reader->failed |= count > limit;
-    return reader->failed ? 0 : count;
-}
-
 static void skip_clauses(AotReader *reader)
 {
-    for (uint32_t left = read_count(reader, MAX_CLAUSES); left && !reader->failed; left--) {
+    for (uint32_t left = aot_read_count(reader, MAX_CLAUSES); left && !reader->failed; left--) {
         uint32_t kind = aot_read_value(reader);
         if (kind != CLAUSE_CATCH)
             aot_read_value(reader); /* where the exception is kept */
@@ -53,7 +49,7 @@ static void skip_clauses(AotReader *reader)
 /* Where the generic context is kept, which is skipped, and then which method this is. */
 static AotReader read_generic_info(AotReader *reader)
 {
-    uint32_t locations = read_count(reader, MAX_LOCATIONS);
+    uint32_t locations = aot_read_count(reader, MAX_LOCATIONS);
     if (!locations)
         aot_skip_values(reader, VALUES_FOR_THIS);
     for (uint32_t i = 0; i < locations; i++) {
@@ -77,7 +73,7 @@ bool aot_method_read(const AotFile *file, uint32_t index, AotMethod *method)
         return false;
 
     method->unwind_offset = aot_read_value(&reader);
-    uint32_t holes = flags & HAS_HOLES ? read_count(&reader, MAX_HOLES) : 0;
+    uint32_t holes = flags & HAS_HOLES ? aot_read_count(&reader, MAX_HOLES) : 0;
     if (flags & HAS_EPILOG_INFO)
         method->code_size = aot_read_value(&reader);
     if (flags & HAS_CLAUSES)

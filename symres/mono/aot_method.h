@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symres/mono/aot_file.h"
+#include "symres/mono/sequence_points.h"
 
 typedef struct {
     uint32_t unwind_offset;
@@ -11,3 +12,6 @@ typedef struct {
 } AotMethod;
 
 bool aot_method_read(const AotFile *file, uint32_t index, AotMethod *method);
+
+/* NULL if it has none. */
+SequencePoints *aot_method_sequence_points(const AotMethod *method);
