@@ -32,7 +32,6 @@ static void read_definition(MethodName *name, Tables *tables, uint32_t token, GS
     name->class_name = g_string_free(instance, false);
     name->name_space = g_strdup(type_name_namespace(tables, owner));
     name->name = g_strdup(tables_string(tables, token, METHOD_DEF_NAME));
-    name->definition = token;
 
     g_auto(GStrv) class_parameters = of_class ? NULL : type_name_parameters(tables, owner);
     if (!name->type_arguments)

@@ -10,7 +10,6 @@ typedef struct {
     char *name;           /* "Map" */
     GStrv type_arguments; /* of a generic method, or else its type parameters; NULL for others */
     GStrv signature;      /* the return type, then each parameter */
-    uint32_t definition;  /* its MethodDef if the token leads straight to one, else 0 */
 } MethodName;
 
 /*

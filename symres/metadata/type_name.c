@@ -16,29 +16,6 @@ enum {
     SIGNATURE_INSTANTIATION = 0x0a,
 };
 
-static const struct {
-    const char *keyword, *class_name;
-} primitives[] = {
-    [0x01] = {"void", "Void"},
-    [0x02] = {"bool", "Boolean"},
-    [0x03] = {"char", "Char"},
-    [0x04] = {"sbyte", "SByte"},
-    [0x05] = {"byte", "Byte"},
-    [0x06] = {"int16", "Int16"},
-    [0x07] = {"uint16", "UInt16"},
-    [0x08] = {"int", "Int32"},
-    [0x09] = {"uint", "UInt32"},
-    [0x0a] = {"long", "Int64"},
-    [0x0b] = {"ulong", "UInt64"},
-    [0x0c] = {"single", "Single"},
-    [0x0d] = {"double", "Double"},
-    [0x0e] = {"string", "String"},
-    [0x16] = {"typedbyref", "TypedReference"},
-    [0x18] = {"intptr", "IntPtr"},
-    [0x19] = {"uintptr", "UIntPtr"},
-    [0x1c] = {"object", "Object"},
-};
-
 typedef struct {
     const Tables *tables;
     TypeArguments arguments;
@@ -49,11 +26,6 @@ typedef struct {
 } Speller;
 
 static bool spell_type(Speller *speller, Cursor *signature);
-
-const char *type_name_keyword(unsigned element)
-{
-    return element < G_N_ELEMENTS(primitives) ? primitives[element].keyword : NULL;
-}
 
 static bool put(Speller *speller, const char *text)
 {
@@ -94,10 +66,7 @@ static const char *class_keyword(const Tables *tables, uint32_t token, const Cla
     const char *assembly = tables_string(tables, TOKEN(TABLE_ASSEMBLY, 1), ASSEMBLY_NAME);
     if (TOKEN_TABLE(token) == TABLE_TYPE_DEF && g_strcmp0(assembly, "mscorlib") != 0)
         return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(primitives); i++)
-        if (g_strcmp0(row->name, primitives[i].class_name) == 0)
-            return primitives[i].keyword;
-    return NULL;
+    return type_name_keyword_of_class(row->name);
 }
 
 static bool spell_class(Speller *speller, const ClassRow *row, unsigned depth)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symres/metadata/tables.h"
+#include "symres/metadata/type_keyword.h"
 
 /* The element types of ECMA-335 II.23.1.16 that are more than a keyword. */
 typedef enum {
@@ -29,10 +30,7 @@ typedef struct {
     GStrv of_class, of_method;
 } TypeArguments;
 
-/* "int" for ELEMENT_TYPE_I4 and so on; NULL if the element type is not a whole type. */
-const char *type_name_keyword(unsigned element);
-
-/* The rest give NULL for what is malformed. `arguments` may be NULL. */
+/* These give NULL for what is malformed. `arguments` may be NULL. */
 
 /* A TypeDef, TypeRef or TypeSpec. A generic definition has no brackets: "Ns.List`1". */
 char *type_name_of_token(const Tables *tables, uint32_t token, const TypeArguments *arguments);

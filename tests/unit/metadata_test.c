@@ -114,6 +114,21 @@ START_TEST(type_arguments_are_substituted)
 }
 END_TEST
 
+START_TEST(only_whole_keywords_become_classes)
+{
+    static const char *const cases[][2] = {
+        {"string", "System.String"},
+        {"Map`2<int[], List`1<uint16>>", "Map`2<System.Int32[], List`1<System.UInt16>>"},
+        {"Ns.int/object<integer>", "Ns.int/object<integer>"},
+        {"App/<single>d__1<bool>", "App/<single>d__1<System.Boolean>"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = type_name_without_keywords(cases[i][0]);
+        ck_assert_str_eq(text, cases[i][1]);
+    }
+}
+END_TEST
+
 START_TEST(token_without_a_method_has_no_name)
 {
     g_autoptr(FakeMetadata) fake = box_metadata(false);
@@ -223,6 +238,7 @@ UNIT_SUITE(metadata)
 {
     tcase_add_test(tests, compressed_integers_are_those_of_the_standard);
     tcase_add_loop_test(tests, type_arguments_are_substituted, 0, 2);
+    tcase_add_test(tests, only_whole_keywords_become_classes);
     tcase_add_test(tests, token_without_a_method_has_no_name);
     tcase_add_test(tests, types_that_contain_themselves_have_no_name);
     tcase_add_test(tests, type_that_doubles_at_each_level_is_refused);
