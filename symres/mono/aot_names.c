@@ -92,11 +92,6 @@ static char *spell_plt_target(AotDecoder *decoder, uint64_t slot)
     }
 }
 
-static char *trampoline_spell(const char *kind, const char *detail)
-{
-    return g_strconcat("[trampoline ", kind, "]", detail ? " " : NULL, detail, NULL);
-}
-
 static char *spell_stub(AotDecoder *decoder, const AotCode *code)
 {
     static const char *const block_kinds[AOT_BLOCK_LIMIT] = {
@@ -116,7 +111,7 @@ static char *spell_stub(AotDecoder *decoder, const AotCode *code)
         return trampoline_spell(block_kinds[code->index], NULL);
     default: {
         const char *name = aot_code_stub_name(decoder->file, code);
-        return name ? trampoline_spell("runtime", name) : NULL;
+        return name ? trampoline_spell_named(name) : NULL;
     }
     }
 }

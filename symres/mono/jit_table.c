@@ -101,8 +101,8 @@ GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory)
     return entries;
 }
 
-static bool find_in_domain(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
-                           JitInfo *info)
+bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
+                       JitInfo *info)
 {
     uint32_t chunk_count;
     g_autofree uint64_t *chunks = read_chunks(layout, memory, domain, &chunk_count);
@@ -129,8 +129,8 @@ bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, Jit
 {
     g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
     for (guint i = 0; i < domains->len; i++)
-        if (find_in_domain(mono_runtime_offsets(runtime), memory,
-                           g_array_index(domains, uint64_t, i), pc, info))
+        if (jit_table_find_in(mono_runtime_offsets(runtime), memory,
+                              g_array_index(domains, uint64_t, i), pc, info))
             return true;
     return false;
 }

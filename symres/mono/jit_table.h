@@ -19,6 +19,10 @@ bool jit_info_read(const MonoRuntime *runtime, Memory *memory, uint64_t address,
 /* The entry of any domain that holds `pc`. */
 bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info);
 
+/* The same in one domain. */
+bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
+                       JitInfo *info);
+
 /* Calls `visit` on each live entry of one domain, by address, until it gives false. */
 typedef bool (*JitInfoVisitor)(const JitInfo *info, void *data);
 void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,

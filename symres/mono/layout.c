@@ -23,13 +23,14 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
 /* clang-format off */
 #define MONO_4_8                                                                                   \
     .wrapper_kinds = wrappers_4,                                                                   \
-    .domain_id = 188, .domain_assemblies = 200, .domain_name = 216, .domain_code = 48,             \
+    .domain_id = 188, .domain_assemblies = 200, .domain_name = 216,                                \
     .bpf.domain_jit_table = 328, .domain_jit_data = 504, .jit_data_sequence_points = 88,           \
+    .hash_buckets = 16, .hash_size = 24, .hash_link_key = 0, .hash_link_value = 8,                 \
+    .hash_link_next = 16,                                                                          \
     .table_domain = 0, .bpf.table_chunk_count = 8, .bpf.table_chunks = 16,                         \
     .bpf.chunk_count = 4, .bpf.chunk_last_code_end = 8, .bpf.chunk_entries = 24,                   \
     .bpf.jit_info_target = 0, .bpf.jit_info_code_start = 16, .bpf.jit_info_unwind = 24,            \
     .bpf.jit_info_code_size = 28, .bpf.jit_info_flags = 32, .bpf.jit_info_size = 48,               \
-    .jit_info_sequence_points = MONO_ABSENT,                                                       \
     .bpf.jit_clause_size = 64, .bpf.jit_generic_size = 32,                                         \
     .bpf.jit_generic_bit = 16, .bpf.jit_holes_bit = 17, .bpf.jit_arch_eh_bit = 18,                 \
     .bpf.jit_from_aot_bit = 20, .bpf.jit_trampoline_bit = 27,                                      \
@@ -40,13 +41,15 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
     .method_token = 4, .bpf.method_class = 8, .bpf.method_signature = 16, .bpf.method_name = 24,   \
     .bpf.method_flags = 32, .method_wrapper_shift = 2, .bpf.method_dynamic_bit = 9,                \
     .method_generic_bit = 11, .method_inflated_bit = 12,                                           \
-    .inflated_declaring = 56, .inflated_method_arguments = 72,                                     \
+    .method_attributes = 0, .inflated_method_arguments = 72,                                       \
     .bpf.signature_param_count = 8, .bpf.signature_params = 16,                                    \
     .class_element = 0, .class_rank = 26, .class_instance_size = 28, .class_parent = 40,           \
     .class_nested_in = 48, .class_image = 56, .bpf.class_name = 64, .bpf.class_namespace = 72,     \
     .class_token = 80, .class_fields = 168, .class_type = 200,                                     \
+    .class_methods = 176, .class_interface_count = 94, .class_interfaces = 96,                     \
+    .class_interface_slots = 104,                                                                  \
     .field_size = 32, .field_type = 0, .field_name = 8, .field_parent = 16, .field_offset = 24,    \
-    .bpf.vtable_class = 0, .vtable_descriptor = 8, .vtable_domain = 16,                            \
+    .bpf.vtable_class = 0, .vtable_descriptor = 8, .vtable_domain = 16, .vtable_slots = 64,        \
     .type_data = 0, .type_attributes = 8, .type_kind = 10, .type_flags = 11,                       \
     .type_by_ref_bit = 6, .type_modifiers_bit = MONO_ABSENT,                                       \
     .array_type_element = 0, .array_type_rank = 8,                                                 \
@@ -61,13 +64,17 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
 #define MONO_5_14 MONO_4_8,                                                                        \
     .wrapper_kinds = wrappers_5, .domain_jit_data = 496,                                           \
     .bpf.jit_from_aot_bit = 21, .bpf.jit_trampoline_bit = 28,                                      \
+    .class_methods = 152, .class_interface_count = 100, .class_interfaces = 104,                   \
+    .class_interface_slots = 112,                                                                  \
     .class_fields = 144, .class_type = 176, .container_small_bit = MONO_ABSENT
 
 #define MONO_6_8 MONO_5_14,                                                                        \
     .wrapper_kinds = wrappers_6,                                                                   \
-    .bpf.jit_info_size = 56, .jit_info_sequence_points = 48,                                       \
+    .bpf.jit_info_size = 56,                                                                       \
     .bpf.trampoline_unwind = 48, .bpf.trampoline_unwind_size = 56,                                 \
-    .type_by_ref_bit = 1, .type_modifiers_bit = 0,                                                 \
+    .type_by_ref_bit = 1, .type_modifiers_bit = 0, .vtable_slots = 72,                             \
+    .type_modifiers_mixed = 16, .type_modifiers = 24, .modifiers_image = 8, .modifiers_first = 16, \
+    .mixed_modifiers_first = 8, .mixed_modifier_size = 16, .mixed_modifier_type = 8,               \
     .image_assembly_name = 48, .image_mvid = 88
 
 /* A later initializer of a member replaces an earlier one: that is how a family states a change. */

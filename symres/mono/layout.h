@@ -25,23 +25,28 @@ typedef struct {
 
     struct mono_layout bpf;
 
-    uint16_t domain_id, domain_assemblies, domain_name, domain_code, domain_jit_data;
+    uint16_t domain_id, domain_assemblies, domain_name, domain_jit_data;
     uint16_t jit_data_sequence_points; /* MonoJitDomainInfo */
+    uint16_t hash_buckets, hash_size, hash_link_key, hash_link_value, hash_link_next; /* eglib */
     uint16_t table_domain;
-    uint16_t jit_info_sequence_points;
     uint16_t trampoline_code, trampoline_size;
     uint16_t delegate_info_invoke, delegate_info_method;
 
-    uint16_t method_token, method_wrapper_shift, method_generic_bit, method_inflated_bit;
-    uint16_t inflated_declaring, inflated_method_arguments;
+    uint16_t method_attributes, method_token, method_wrapper_shift, method_generic_bit,
+        method_inflated_bit;
+    uint16_t inflated_method_arguments;
 
     uint16_t class_element, class_rank, class_instance_size, class_parent, class_nested_in;
     uint16_t class_image, class_token, class_fields, class_type;
+    uint16_t class_methods, class_interface_count, class_interfaces, class_interface_slots;
     uint16_t field_size, field_type, field_name, field_parent, field_offset;
-    uint16_t vtable_descriptor, vtable_domain;
+    uint16_t vtable_descriptor, vtable_domain, vtable_slots;
 
     uint16_t type_data, type_attributes, type_kind, type_flags, type_by_ref_bit;
     uint16_t type_modifiers_bit; /* MONO_ABSENT where names leave custom modifiers out */
+    uint16_t type_modifiers_mixed, type_modifiers; /* MonoTypeWithModifiers */
+    uint16_t modifiers_image, modifiers_first;     /* MonoCustomModContainer */
+    uint16_t mixed_modifiers_first, mixed_modifier_size, mixed_modifier_type;
     uint16_t array_type_element, array_type_rank;
     uint16_t generic_class_definition, generic_class_arguments;
     uint16_t arguments_count, arguments_types; /* MonoGenericInst */

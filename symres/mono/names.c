@@ -12,7 +12,6 @@ enum {
     WRAPPER_KIND_MASK = 0x1f, /* MonoMethod.wrapper_type */
     METHOD_DEF_TABLE = 0x06,  /* the top byte of a token */
     MOST_NESTING = 128,
-    MOST_ASSEMBLIES = 1 << 17, /* in one domain; old serializers leak one for each call */
 };
 
 typedef struct {
@@ -21,69 +20,6 @@ typedef struct {
     const MonoImageInfo *image;
     bool whole; /* all of it could be read */
 } ClassNames;
-
-static void image_info_free(void *data)
-{
-    MonoImageInfo *info = data;
-    g_free(info->assembly);
-    g_free(info->path);
-    g_free(info->mvid);
-    g_free(info);
-}
-
-const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, uint64_t image)
-{
-    GHashTable *memo = mono_runtime_memo(runtime, MONO_MEMO_IMAGES, image_info_free);
-    MonoImageInfo *info = g_hash_table_lookup(memo, GSIZE_TO_POINTER(image));
-    if (info)
-        return info;
-
-    const MonoLayout *layout = mono_runtime_offsets(runtime);
-    g_autofree char *path = mono_read_name(memory, image + layout->image_path);
-    if (!path)
-        return NULL;
-    info = g_new(MonoImageInfo, 1);
-    *info = (MonoImageInfo){
-        .address = image,
-        .assembly = mono_read_name(memory, image + layout->image_assembly_name),
-        .mvid = mono_read_name(memory, image + layout->image_mvid),
-        .data = memory_read_u64(memory, image + layout->image_data),
-        .size = memory_read_u32(memory, image + layout->image_size),
-    };
-    /* A process that ended meanwhile must not leave a half-read image behind. */
-    if (!memory_read_u64(memory, image + layout->image_path)) {
-        image_info_free(info);
-        return NULL;
-    }
-    if (!info->assembly) /* a module other than its assembly's first */
-        info->assembly = g_path_get_basename(path);
-    if (info->data && g_path_is_absolute(path))
-        info->path = g_steal_pointer(&path);
-    g_hash_table_insert(memo, GSIZE_TO_POINTER(image), info);
-    return info;
-}
-
-GPtrArray *mono_list_images(MonoRuntime *runtime, Memory *memory)
-{
-    const MonoLayout *layout = mono_runtime_offsets(runtime);
-    GPtrArray *images = g_ptr_array_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* links and images */
-    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    for (guint i = 0; i < domains->len; i++) {
-        uint64_t link = memory_read_u64(memory, g_array_index(domains, uint64_t, i) +
-                                                    layout->domain_assemblies);
-        for (unsigned n = 0;
-             link && n < MOST_ASSEMBLIES && g_hash_table_add(seen, GSIZE_TO_POINTER(link)); n++) {
-            uint64_t assembly = memory_read_u64(memory, link);
-            uint64_t image = memory_read_u64(memory, assembly + layout->assembly_image);
-            const MonoImageInfo *info = mono_image_describe(runtime, memory, image);
-            if (info && g_hash_table_add(seen, GSIZE_TO_POINTER(image)))
-                g_ptr_array_add(images, (void *)info);
-            link = memory_read_u64(memory, link + sizeof(uint64_t));
-        }
-    }
-    return images;
-}
 
 static void class_names_free(void *data)
 {

@@ -1,16 +1,7 @@
 /* Names of methods and classes, rebuilt from the runtime's structures and spelled as Mono does. */
 #pragma once
 
-#include "symres/mono/runtime.h"
-
-/* A loaded module. The runtime owns it, until mono_runtime_forget. */
-typedef struct {
-    uint64_t address;    /* MonoImage */
-    char *assembly;      /* "mscorlib" */
-    char *path;          /* NULL if loaded from memory or emitted */
-    char *mvid;          /* as Mono prints it, or NULL */
-    uint64_t data, size; /* its PE file in the process's memory; 0 if emitted */
-} MonoImageInfo;
+#include "symres/mono/images.h"
 
 typedef struct {
     char *full_name;            /* "(wrapper KIND) Namespace.Class:Method (args)", as --jitmap */
@@ -32,8 +23,3 @@ MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint6
 
 /* For reports, or NULL: "System.Byte[]", "Ns.List`1<System.Int32>". */
 const char *mono_class_name(MonoRuntime *runtime, Memory *memory, uint64_t klass);
-
-const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, uint64_t image);
-
-/* The images of every domain's assemblies, as borrowed MonoImageInfo. */
-GPtrArray *mono_list_images(MonoRuntime *runtime, Memory *memory);

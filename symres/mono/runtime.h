@@ -41,6 +41,7 @@ typedef enum {
     MONO_MEMO_CLASSES,
     MONO_MEMO_IMAGES,
     MONO_MEMO_TYPE_NAMES,
+    MONO_MEMO_GENERIC_TRAMPOLINES,
     MONO_MEMO_PARTIAL_NAMES, /* keyed by text; the others are by address */
     MONO_MEMOS,
 } MonoMemo;

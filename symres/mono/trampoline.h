@@ -6,6 +6,9 @@
 typedef struct {
     uint64_t start, end;
     char *name;
+    /* Where the stub leads, if that is outside the JIT table, as AOT code is; else 0. `name` then
+     * has no detail: a caller that can name the address appends a space and that name. */
+    uint64_t unnamed_target;
 } Trampoline;
 
 /*
@@ -14,3 +17,12 @@ typedef struct {
  */
 bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info,
                          Trampoline *trampoline);
+
+/* As Trampoline, by address: the stubs in `code` that have no entry in the JIT table. */
+void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *trampolines);
+
+/* "[trampoline KIND] DETAIL". `detail` may be NULL. */
+char *trampoline_spell(const char *kind, const char *detail);
+
+/* The same for a stub that Mono has a name for, such as "generic_trampoline_jit". */
+char *trampoline_spell_named(const char *name);

@@ -5,6 +5,8 @@
  */
 #include "symres/mono/type_speller.h"
 
+#include "symres/mono/images.h"
+
 enum {
     MOST_NAME_LENGTH = 4096, /* of one identifier; compilers stop at 1,024 */
     MOST_TEXT_LENGTH = 65536,
@@ -43,6 +45,14 @@ void spell_gap(TypeSpeller *speller)
 {
     g_string_append_c(speller->text, '?');
     speller->gaps++;
+}
+
+static void spell_text(TypeSpeller *speller, const char *text)
+{
+    if (text)
+        g_string_append(speller->text, text);
+    else
+        spell_gap(speller);
 }
 
 static bool exhausted(const TypeSpeller *speller)
@@ -238,12 +248,42 @@ static void spell_kind(TypeSpeller *speller, uint8_t kind, uint64_t data)
     }
 }
 
+/* Modifiers are tokens of one image, unless inflation has mixed several images' as types. */
+static void spell_modifiers(TypeSpeller *speller, uint64_t type)
+{
+    const MonoLayout *layout = layout_of(speller);
+    Memory *memory = speller->memory;
+    bool mixed = memory_read_u32(memory, type + layout->type_modifiers_mixed);
+    uint64_t list =
+        mixed ? pointer_at(speller, type + layout->type_modifiers) : type + layout->type_modifiers;
+    uint8_t count = memory_read_u8(memory, list);
+    if (!count)
+        spell_gap(speller);
+    for (uint8_t i = 0; i < count && !exhausted(speller); i++) {
+        uint64_t modifier =
+            mixed ? list + layout->mixed_modifiers_first + i * layout->mixed_modifier_size
+                  : list + layout->modifiers_first + i * sizeof(uint32_t);
+        uint32_t bits = memory_read_u32(memory, modifier); /* whether required, then any token */
+        g_string_append(speller->text, bits & 1 ? " modreq(" : " modopt(");
+        if (mixed)
+            spell_type(speller, pointer_at(speller, modifier + layout->mixed_modifier_type));
+        else
+            spell_text(speller,
+                       mono_image_type_name(speller->runtime, memory,
+                                            pointer_at(speller, list + layout->modifiers_image),
+                                            bits >> 1));
+        g_string_append_c(speller->text, ')');
+    }
+}
+
 static void spell_whole_type(TypeSpeller *speller, uint64_t type)
 {
     const MonoLayout *layout = layout_of(speller);
     uint8_t flags = memory_read_u8(speller->memory, type + layout->type_flags);
     spell_kind(speller, memory_read_u8(speller->memory, type + layout->type_kind),
                pointer_at(speller, type + layout->type_data));
+    if (layout->type_modifiers_bit != MONO_ABSENT && flags >> layout->type_modifiers_bit & 1)
+        spell_modifiers(speller, type);
     if (flags >> layout->type_by_ref_bit & 1)
         g_string_append_c(speller->text, '&');
 }
