@@ -39,7 +39,7 @@ const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, u
     g_autofree char *path = mono_read_name(memory, image + layout->image_path);
     if (!path)
         return NULL;
-    info = &g_new0(Image, 1)->info;
+    info = g_malloc0(sizeof(Image));
     *info = (MonoImageInfo){
         .address = image,
         .assembly = mono_read_name(memory, image + layout->image_assembly_name),
