@@ -8,13 +8,7 @@
 #include "symres/mono/aot_method.h"
 #include "symres/x86/aot_stubs.h"
 
-#include <elf.h>
-
 #define STUB_RECORD_SUFFIX "_p"
-
-enum {
-    MAX_EXPORTS = 1 << 16
-};
 
 /* Where a piece of code starts. It ends no later than where the next one does. */
 typedef struct {
@@ -83,37 +77,21 @@ static void add_methods(AotCodeMap *map)
     }
 }
 
-static bool read_export(const AotFile *file, uint32_t index, Elf64_Sym *symbol)
-{
-    AddressRange table;
-    uint64_t offset = (uint64_t)index * sizeof *symbol;
-    if (!elf_file_section(file->elf, ".dynsym", &table) || offset >= table.end - table.start)
-        return false;
-    const uint8_t *bytes = elf_file_bytes(file->elf, table.start + offset, sizeof *symbol);
-    if (bytes)
-        memcpy(symbol, bytes, sizeof *symbol);
-    return bytes;
-}
-
 static void add_named_stubs(AotCodeMap *map)
 {
-    Elf64_Sym symbol;
-    for (uint32_t i = 0; i < MAX_EXPORTS && read_export(map->file, i, &symbol); i++) {
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            symbol.st_value >= map->file->tables[AOT_CODE_END])
-            add_entry(map, symbol.st_value, AOT_CODE_NAMED_STUB, i);
+    ElfSymbols exports = elf_file_symbols(map->file->elf, ".dynsym");
+    for (size_t i = 0; i < exports.count; i++) {
+        const Elf64_Sym *symbol = &exports.entries[i];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+            symbol->st_value >= map->file->tables[AOT_CODE_END])
+            add_entry(map, symbol->st_value, AOT_CODE_NAMED_STUB, i);
     }
 }
 
 const char *aot_code_stub_name(const AotFile *file, const AotCode *code)
 {
-    Elf64_Sym symbol;
-    AddressRange strings;
-    if (!read_export(file, code->index, &symbol) ||
-        !elf_file_section(file->elf, ".dynstr", &strings))
-        return NULL;
-    AotReader reader = aot_reader_at(file, strings.start + symbol.st_name);
-    return aot_read_string(&reader);
+    ElfSymbols exports = elf_file_symbols(file->elf, ".dynsym");
+    return elf_symbols_name(&exports, code->index);
 }
 
 static int compare_entries(const void *a, const void *b)

@@ -38,7 +38,7 @@ static AotName name_method(AotDecoder *decoder, uint32_t index)
     bool known = read_method(decoder, index, &method);
     AotName name = {.full_name = spell_method(&method, known), .wrapper = method.wrapper};
     if (known) {
-        name.class_name = g_strdup(method.name->class_name);
+        name.class_name = type_name_without_keywords(method.name->class_name);
         name.name_space = g_strdup(method.name->name_space);
     }
     if (method.wrapper) {

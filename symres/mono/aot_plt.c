@@ -5,12 +5,10 @@
  */
 #include "symres/mono/aot_plt.h"
 
-#include "symres/symbol_table.h"
 #include "symres/x86/aot_stubs.h"
 
 struct AotIcalls {
     const AotFile *file;
-    SymbolTable *symbols;
     GHashTable *names; /* by number; filled when first needed */
 };
 
@@ -48,33 +46,36 @@ AotIcalls *aot_icalls_new(const AotFile *file)
 void aot_icalls_free(AotIcalls *icalls)
 {
     g_clear_pointer(&icalls->names, g_hash_table_unref);
-    g_clear_pointer(&icalls->symbols, symbol_table_free);
     g_free(icalls);
 }
 
-static void learn_name(AotIcalls *icalls, uint64_t slot)
+static void learn_name(AotIcalls *icalls, uint64_t slot, const char *symbol)
 {
     AotReader detail;
     AotTarget target = aot_plt_target(icalls->file, slot, &detail);
     if (target != AOT_TARGET_ICALL && target != AOT_TARGET_NATIVE_ICALL)
         return;
     const char *prefix = target == AOT_TARGET_ICALL ? "plt__jit_icall_" : "plt__jit_icall_native_";
-    const char *symbol = symbol_table_starting(icalls->symbols, slot);
     if (symbol && g_str_has_prefix(symbol, prefix))
         g_hash_table_insert(icalls->names, GUINT_TO_POINTER(aot_read_value(&detail)),
                             (char *)symbol + strlen(prefix));
 }
 
+static void learn_names(AotIcalls *icalls)
+{
+    const AotFile *file = icalls->file;
+    icalls->names = g_hash_table_new(NULL, NULL);
+    ElfSymbols symbols = elf_file_symbols(file->elf, ".symtab");
+    for (size_t i = 0; i < symbols.count; i++) {
+        uint64_t address = symbols.entries[i].st_value;
+        if (address >= file->tables[AOT_PLT] && address < file->tables[AOT_PLT_END])
+            learn_name(icalls, address, elf_symbols_name(&symbols, i));
+    }
+}
+
 const char *aot_icalls_name(AotIcalls *icalls, uint32_t number)
 {
-    if (!icalls->names) {
-        const AotFile *file = icalls->file;
-        icalls->names = g_hash_table_new(NULL, NULL);
-        icalls->symbols = symbol_table_new(file->elf, NULL);
-        for (uint64_t slot = file->tables[AOT_PLT];
-             slot < file->tables[AOT_PLT_END] && elf_file_bytes(file->elf, slot, AOT_PLT_SLOT_SIZE);
-             slot += AOT_PLT_SLOT_SIZE)
-            learn_name(icalls, slot);
-    }
+    if (!icalls->names)
+        learn_names(icalls);
     return g_hash_table_lookup(icalls->names, GUINT_TO_POINTER(number));
 }

@@ -55,12 +55,12 @@ static bool decode_array_method(AotDecoder *decoder, AotReader *reader, AotMetho
 {
     static const struct {
         const char *name;
-        unsigned per_dimension;
         const char *returned; /* what follows the element type, if that is returned */
+        unsigned per_dimension;
         bool takes_element;
     } methods[] = {
-        {".ctor", 1, NULL, false},  {".ctor", 2, NULL, false}, {"Get", 1, "", false},
-        {"Address", 1, "&", false}, {"Set", 1, NULL, true},
+        {".ctor", NULL, 1, false},  {".ctor", NULL, 2, false}, {"Get", "", 1, false},
+        {"Address", "&", 1, false}, {"Set", NULL, 1, true},
     };
     g_auto(AotClass) class = {0};
     if (!aot_decode_class(decoder, reader, &class) || !class.element)

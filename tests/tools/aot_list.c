@@ -1,6 +1,7 @@
 /*
  * aot_list IMAGE [ASSEMBLY...] lists an AOT image's code, one piece a line, separated by tabs:
- * start, end, kind, epilog size, unwind bytecode, the defining assembly, token and name.
+ * start, end, kind, epilog size, unwind bytecode, the defining assembly, token, IL offsets and
+ * name.
  */
 #include "symres/mono/aot_image.h"
 
@@ -30,6 +31,16 @@ static GHashTable *read_assemblies(char **paths)
     return by_mvid;
 }
 
+/* "NATIVE:IL " wherever the IL offset changes. Slow, so only for an image of the tests' own. */
+static void print_il_offsets(AotImage *image, const AotCode *code)
+{
+    uint32_t last = UINT32_MAX, il_offset;
+    for (uint64_t address = code->start; address < code->end; address++) {
+        if (aot_image_il_offset(image, code, address, &il_offset) && il_offset != last)
+            printf("%" PRIu64 ":%u ", address - code->start, last = il_offset);
+    }
+}
+
 static void print_code(AotImage *image, const AotCode *code, GHashTable *assemblies)
 {
     printf("%" PRIx64 "\t%" PRIx64 "\t%d\t%u\t", code->start, code->end, code->kind,
@@ -37,8 +48,11 @@ static void print_code(AotImage *image, const AotCode *code, GHashTable *assembl
     for (uint32_t i = 0; i < code->unwind_size; i++)
         printf("%02x", code->unwind_ops[i]);
     g_autoptr(AotName) name = aot_image_describe(image, code, find_assembly, assemblies);
-    printf("\t%s\t%x\t%s\n", name && name->assembly ? assembly_name(name->assembly) : "",
-           name ? name->token : 0, name ? name->full_name : "");
+    printf("\t%s\t%x\t", name && name->assembly ? assembly_name(name->assembly) : "",
+           name ? name->token : 0);
+    if (g_str_equal(aot_image_assembly_name(image), "AheadOfTime"))
+        print_il_offsets(image, code);
+    printf("\t%s\n", name ? name->full_name : "");
 }
 
 int main(int argc, char **argv)
