@@ -2,28 +2,13 @@
 
 #include "symres/debug_file.h"
 #include "symres/demangle.h"
+#include "symres/dwarf_file.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <gelf.h>
-#include <unistd.h>
 
 enum {
-    MAX_DWARF_SIZE = 512 << 20,
     MAX_SCOPE_DEPTH = 256,
 };
-
-/* libdw reads and inflates every section that it knows, so it is shown only these. */
-static const char *const NEEDED_SECTIONS[] = {
-    ".debug_info", ".debug_abbrev",   ".debug_str",    ".debug_str_offsets", ".debug_addr",
-    ".debug_line", ".debug_line_str", ".debug_ranges", ".debug_rnglists",    NULL,
-};
-
-typedef struct {
-    ElfFile *file;
-    Elf *elf;
-    Dwarf *dwarf;
-} DwarfFile;
 
 /* One of the address ranges of a compilation unit or a function. */
 typedef struct {
@@ -37,57 +22,6 @@ struct NativeLines {
     GHashTable *functions; /* a unit's offset -> GArray of Extent, by address */
     GStringChunk *strings;
 };
-
-static uint64_t loaded_size(int fd, const GElf_Shdr *header)
-{
-    /* gelf_getchdr would read the whole section to get at its first bytes. */
-    Elf64_Chdr compression;
-    if (header->sh_flags & SHF_COMPRESSED &&
-        pread(fd, &compression, sizeof compression, header->sh_offset) == sizeof compression)
-        return MAX(compression.ch_size, header->sh_size);
-    return header->sh_size;
-}
-
-/*
- * Hiding .gnu_debugaltlink also keeps libdw from opening the path in it, which the target chose.
- * False if what is left is too large.
- */
-static bool hide_needless_sections(Elf *elf, int fd)
-{
-    size_t names;
-    uint64_t total = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header))
-            return false;
-        const char *name = elf_strptr(elf, names, header.sh_name);
-        if (name && g_strv_contains(NEEDED_SECTIONS, name)) {
-            total += MIN(loaded_size(fd, &header), MAX_DWARF_SIZE);
-        } else if (elf_ndxscn(section) != names) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
-    }
-    return total < MAX_DWARF_SIZE;
-}
-
-static bool open_dwarf(DwarfFile *opened, ElfFile *file)
-{
-    opened->file = elf_file_ref(file);
-    opened->elf = elf_begin(elf_file_fd(file), ELF_C_READ, NULL);
-    if (opened->elf && hide_needless_sections(opened->elf, elf_file_fd(file)))
-        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
-    return opened->dwarf != NULL;
-}
-
-static void close_dwarf(DwarfFile *opened)
-{
-    dwarf_end(opened->dwarf);
-    elf_end(opened->elf);
-    elf_file_unref(opened->file);
-}
 
 static void add_extents(Dwarf_Die *die, GArray *extents)
 {
@@ -139,12 +73,12 @@ NativeLines *native_lines_open(ElfFile *file, const Proc *proc)
     lines->units = g_array_new(false, false, sizeof(Extent));
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     lines->strings = g_string_chunk_new(4096);
-    if (!open_dwarf(&lines->main, file)) {
+    if (!dwarf_file_open(&lines->main, file)) {
         native_lines_free(lines);
         return NULL;
     }
     g_autoptr(ElfFile) shared = debug_file_find_shared(file, proc);
-    if (shared && open_dwarf(&lines->shared, shared))
+    if (shared && dwarf_file_open(&lines->shared, shared))
         dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
     index_units(lines);
     return lines;
@@ -154,8 +88,8 @@ void native_lines_free(NativeLines *lines)
 {
     if (!lines)
         return;
-    close_dwarf(&lines->main);
-    close_dwarf(&lines->shared);
+    dwarf_file_close(&lines->main);
+    dwarf_file_close(&lines->shared);
     g_array_unref(lines->units);
     g_hash_table_unref(lines->functions);
     g_string_chunk_free(lines->strings);

@@ -74,7 +74,7 @@ static const char *stub_target(NativeSymbols *symbols, uint64_t address)
         return NULL;
     /* A file's own `memcpy` and the like are known by the function that picks their variant. */
     if (ELF64_R_TYPE(relocation->r_info) == ELF_RELOCATION_INDIRECT)
-        return symbol_table_starting(symbols->table, relocation->r_addend);
+        return symbol_table_starting(symbols->table, relocation->r_addend, relocation->r_addend);
     ElfSymbols imports = elf_file_symbols(symbols->file, ".dynsym");
     return elf_symbols_name(&imports, ELF64_R_SYM(relocation->r_info));
 }
@@ -92,7 +92,7 @@ static char *find_name(NativeSymbols *symbols, uint64_t address)
     AddressRange function;
     if (!elf_file_function(symbols->file, address, &function))
         return NULL;
-    symbol = symbol_table_starting(symbols->table, function.start);
+    symbol = symbol_table_starting(symbols->table, function.start, address);
     if (symbol)
         return demangle(symbol);
     g_autofree char *file = g_path_get_basename(elf_file_path(symbols->file));

@@ -90,16 +90,18 @@ static bool is_better_known(const SymbolTable *table, const Symbol *a, const Sym
     return (order ? order : strcmp(a->name, b->name)) < 0;
 }
 
-/* The best of the symbols that start where the last one before `after` does. */
-static const char *best_alias(const SymbolTable *table, size_t after, uint64_t least_size)
+/* The best that holds `address` of the symbols that start where the last one before `after` does.
+ */
+static const char *best_alias(const SymbolTable *table, size_t after, uint64_t address,
+                              bool unsized)
 {
     const Symbol *best = NULL;
-    uint64_t start = symbol_at(table, after - 1)->start;
     for (size_t back = 1; back <= MIN(after, MAX_ALIASES); back++) {
         const Symbol *symbol = symbol_at(table, after - back);
-        if (symbol->start != start)
+        if (symbol->start != symbol_at(table, after - 1)->start)
             break;
-        if (symbol->size >= least_size && (!best || is_better_known(table, symbol, best)))
+        bool holds = symbol->size ? address - symbol->start < symbol->size : unsized;
+        if (holds && (!best || is_better_known(table, symbol, best)))
             best = symbol;
     }
     return best ? best->name : NULL;
@@ -107,15 +109,13 @@ static const char *best_alias(const SymbolTable *table, size_t after, uint64_t l
 
 const char *symbol_table_covering(const SymbolTable *table, uint64_t address)
 {
-    size_t after = index_after(table, address);
-    if (!after || address == UINT64_MAX)
-        return NULL;
-    return best_alias(table, after, address - symbol_at(table, after - 1)->start + 1);
+    return best_alias(table, index_after(table, address), address, false);
 }
 
-const char *symbol_table_starting(const SymbolTable *table, uint64_t address)
+const char *symbol_table_starting(const SymbolTable *table, uint64_t start, uint64_t address)
 {
-    size_t after = index_after(table, address);
-    return after && symbol_at(table, after - 1)->start == address ? best_alias(table, after, 0)
-                                                                  : NULL;
+    size_t after = index_after(table, start);
+    if (!after || symbol_at(table, after - 1)->start != start)
+        return NULL;
+    return best_alias(table, after, address, true);
 }

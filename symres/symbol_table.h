@@ -10,6 +10,8 @@ typedef struct SymbolTable SymbolTable;
 SymbolTable *symbol_table_new(ElfFile *file, ElfFile *debug_file);
 void symbol_table_free(SymbolTable *table);
 
-/* Of several aliases these give the one that people know, as the file spells it; or NULL. */
+/* The symbol that holds `address`, or NULL. Of aliases, it is the one that people know. */
 const char *symbol_table_covering(const SymbolTable *table, uint64_t address);
-const char *symbol_table_starting(const SymbolTable *table, uint64_t address); /* of any size */
+
+/* The same, given that its function starts at `start`, so that a symbol with no size will do. */
+const char *symbol_table_starting(const SymbolTable *table, uint64_t start, uint64_t address);
