@@ -74,8 +74,11 @@ bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code)
 bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
                          uint32_t *il_offset)
 {
-    (void)image, (void)code, (void)address, (void)il_offset;
-    return false;
+    AotMethod method;
+    if (code->kind != AOT_CODE_METHOD || !aot_method_read(&image->file, code->index, &method))
+        return false;
+    g_autoptr(SequencePoints) points = aot_method_sequence_points(&method);
+    return points && sequence_points_find(points, address - code->start, il_offset);
 }
 
 AotName *aot_image_describe(AotImage *image, const AotCode *code, AotAssemblyFinder find,

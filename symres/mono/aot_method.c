@@ -89,3 +89,18 @@ bool aot_method_read(const AotFile *file, uint32_t index, AotMethod *method)
         method->sequence_points = reader;
     return !reader.failed && method->epilog_size <= method->code_size;
 }
+
+/* As mono_seq_point_info_write: whether points have the debugger's fields, their size, and them. */
+SequencePoints *aot_method_sequence_points(const AotMethod *method)
+{
+    AotReader reader = method->sequence_points;
+    const uint8_t *start = aot_read_bytes(&reader, MAX_POINTS_HEADER);
+    if (!start)
+        return NULL;
+    Cursor header = {.at = start, .left = MAX_POINTS_HEADER};
+    bool has_debug_data = cursor_leb128(&header);
+    uint32_t size = cursor_leb128(&header);
+    reader.address -= header.left;
+    const uint8_t *bytes = header.failed ? NULL : aot_read_bytes(&reader, size);
+    return bytes ? sequence_points_new(bytes, size, has_debug_data) : NULL;
+}

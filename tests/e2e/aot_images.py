@@ -5,7 +5,11 @@ import os
 import pathlib
 import shutil
 
+import runtimes
 from harness import ROOT, compile_program, run
+
+# Debian's Boehm runtime compiles images, but fails an assertion of its own when it loads one.
+RUN_IMAGES = [runtime for runtime in runtimes.ALL if runtime.collector == "sgen"]
 
 METHOD, PLT, UNBOX, BLOCK_STUB, NAMED_STUB = range(1, 6)  # AotCodeKind
 

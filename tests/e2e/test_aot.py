@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 import runtimes
-from aot_images import (BLOCK_STUB, METHOD, NAMED_STUB, PLT, UNBOX, compile_application, image_of,
-                        list_code)
+from aot_images import (BLOCK_STUB, METHOD, NAMED_STUB, PLT, RUN_IMAGES, UNBOX,
+                        compile_application, image_of, list_code)
 from harness import ROOT, run
 
 on_all = runtimes.on(*runtimes.ALL)
@@ -160,6 +160,21 @@ def test_instantiations_lead_to_their_definitions(runtime):
         class_name, _, method = code.name.partition(":")
         rows[code.assembly, code.token].add((class_name.split("<")[0], re.split("[< ]", method)[0]))
     assert [names for names in rows.values() if len(names) > 1] == []
+
+
+@runtimes.on(*RUN_IMAGES)
+@in_both_modes
+def test_il_offsets_equal_those_of_monos_stack_traces(runtime, mode):
+    application = compile_application(runtime, mode)
+    output = run(*application.command, 0, env=application.environment).stdout
+    frames = [[int(word) for word in line.split()] for line in output.splitlines()]
+    assert len(frames) == 3
+    listed = list_application(application)
+    for token, native_offset, il_offset in frames:
+        code = next(code for code in listed
+                    if (code.assembly, code.token) == ("AheadOfTime", token))
+        steps = [[int(word) for word in step.split(":")] for step in code.il_offsets.split()]
+        assert [il for native, il in steps if native <= native_offset][-1:] == [il_offset]
 
 
 @on_all

@@ -175,24 +175,28 @@ namespace Early
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
-        static void ReportOffsets()
-        {
-            foreach (StackFrame frame in new StackTrace(1).GetFrames())
-                Console.WriteLine("frame {0:x} {1} {2}", frame.GetMethod().MetadataToken,
-                                  frame.GetNativeOffset(), frame.GetILOffset());
-        }
-
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        static void Offsets<T>(int depth)
+        static void Descend<T>(int depth)
         {
             try {
                 sink += Burn(depth);
                 if (depth == 0)
-                    ReportOffsets();
-                else
-                    Offsets<T>(depth - 1);
+                    throw new InvalidOperationException();
+                Descend<T>(depth - 1);
             } finally {
                 sink++;
+            }
+        }
+
+        // Prints the token, native offset and IL offset that Mono gives each frame of a trace.
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void ReportOffsets()
+        {
+            try {
+                Descend<string>(1);
+            } catch (InvalidOperationException thrown) {
+                foreach (StackFrame frame in new StackTrace(thrown).GetFrames())
+                    Console.WriteLine("{0} {1} {2}", frame.GetMethod().MetadataToken,
+                                      frame.GetNativeOffset(), frame.GetILOffset());
             }
         }
 
@@ -203,7 +207,7 @@ namespace Early
             Repeat(Interfaces);
             Repeat(Wrappers);
             Repeat(Library);
-            Offsets<string>(1);
+            ReportOffsets();
         }
     }
 }
