@@ -1,0 +1,214 @@
+#include "symres/symbolizer.h"
+
+#include "symres/mono/trampoline.h"
+
+struct Symbolizer {
+    AddressSpace *space;
+    bool debug_file_lines;
+    AssemblySet *assemblies;
+    PerfMap *perf_map;
+    /* What the strings of the last answer belong to. */
+    AotName *aot_name;
+    char *stub_name;
+};
+
+Symbolizer *symbolizer_new(AddressSpace *space, bool debug_file_lines)
+{
+    Symbolizer *symbolizer = g_new0(Symbolizer, 1);
+    symbolizer->space = space;
+    symbolizer->debug_file_lines = debug_file_lines;
+    symbolizer->assemblies = assembly_set_new(space);
+    symbolizer->perf_map = perf_map_new(address_space_proc(space));
+    return symbolizer;
+}
+
+static void drop_last_answer(Symbolizer *symbolizer)
+{
+    g_clear_pointer(&symbolizer->aot_name, aot_name_free);
+    g_clear_pointer(&symbolizer->stub_name, g_free);
+}
+
+void symbolizer_free(Symbolizer *symbolizer)
+{
+    drop_last_answer(symbolizer);
+    perf_map_free(symbolizer->perf_map);
+    assembly_set_free(symbolizer->assemblies);
+    g_free(symbolizer);
+}
+
+AssemblySet *symbolizer_assemblies(const Symbolizer *symbolizer)
+{
+    return symbolizer->assemblies;
+}
+
+PerfMap *symbolizer_perf_map(const Symbolizer *symbolizer)
+{
+    return symbolizer->perf_map;
+}
+
+void compiled_code_free(CompiledCode *code)
+{
+    g_clear_pointer(&code->points, sequence_points_free);
+    g_free(code->name);
+    g_free(code->module);
+    g_free(code->class_name);
+    g_free(code->name_space);
+    g_free(code);
+}
+
+/* Takes the trampoline's name, and adds that of the code in a file that it leads to. */
+static char *name_trampoline(Symbolizer *symbolizer, const Trampoline *trampoline)
+{
+    const CodeRegion *region = address_space_find(symbolizer->space, trampoline->unnamed_target);
+    Symbol target[SYMBOL_INLINE_LIMIT];
+    if (!region || !region->module)
+        return trampoline->name;
+    g_autofree char *name = trampoline->name;
+    symbolizer_resolve(symbolizer, NULL, trampoline->unnamed_target, NULL, target);
+    return g_strjoin(" ", name, target[0].name, NULL);
+}
+
+CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint64_t jit_info)
+{
+    CompiledCode *code = g_new0(CompiledCode, 1);
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    if (!runtime || !jit_info_read(runtime, memory, jit_info, &code->info))
+        return code;
+
+    Trampoline trampoline;
+    if (trampoline_describe(runtime, memory, code->info.code_start, &code->info, &trampoline)) {
+        code->kind = SYMBOL_TRAMPOLINE;
+        code->name = name_trampoline(symbolizer, &trampoline);
+        return code;
+    }
+    g_autoptr(MonoMethodInfo) method = mono_method_describe(runtime, memory, code->info.method);
+    if (!method)
+        return code;
+    code->kind = method->wrapper && !method->dynamic ? SYMBOL_WRAPPER : SYMBOL_MANAGED;
+    code->name = g_steal_pointer(&method->full_name);
+    code->class_name = g_steal_pointer(&method->class_name);
+    code->name_space = g_steal_pointer(&method->name_space);
+    code->module = method->image ? g_strdup(method->image->assembly) : NULL;
+    code->assembly = assembly_set_add(symbolizer->assemblies, method->image);
+    code->token = method->wrapper ? 0 : method->token;
+    return code;
+}
+
+Symbol compiled_code_symbol(const CompiledCode *code)
+{
+    return (Symbol){.kind = code->kind,
+                    .name = code->name,
+                    .module = code->module,
+                    .class_name = code->class_name,
+                    .name_space = code->name_space};
+}
+
+static void add_line(Symbolizer *symbolizer, const KnownAssembly *assembly, uint32_t token,
+                     Symbol *symbol)
+{
+    if (!assembly || !token || !symbol->has_il_offset)
+        return;
+    SourceLines *lines = assembly_set_lines(symbolizer->assemblies, assembly);
+    if (lines)
+        source_lines_find(lines, token, symbol->il_offset, &symbol->file, &symbol->line);
+}
+
+static Symbol resolve_compiled(Symbolizer *symbolizer, Memory *memory, uint64_t pc,
+                               CompiledCode *code)
+{
+    Symbol symbol = compiled_code_symbol(code);
+    if (code->token && !code->points_read) {
+        code->points_read = true;
+        MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+        JitInfo now;
+        if (jit_info_read(runtime, memory, code->info.address, &now) &&
+            now.method == code->info.method && now.code_start == code->info.code_start)
+            code->points = sequence_points_read(runtime, memory, &now);
+    }
+    symbol.has_il_offset =
+        code->points &&
+        sequence_points_find(code->points, pc - code->info.code_start, &symbol.il_offset);
+    add_line(symbolizer, code->assembly, code->token, &symbol);
+    return symbol;
+}
+
+static bool resolve_aot(Symbolizer *symbolizer, AotImage *image, uint64_t address, Symbol *symbol)
+{
+    AotCode code;
+    if (!aot_image_find(image, address, &code))
+        return false;
+    AotName *name =
+        aot_image_describe(image, &code, assembly_set_find_metadata, symbolizer->assemblies);
+    symbolizer->aot_name = name;
+    if (!name)
+        return false;
+    *symbol = (Symbol){
+        .kind = name->trampoline ? SYMBOL_TRAMPOLINE
+                : name->wrapper  ? SYMBOL_WRAPPER
+                                 : SYMBOL_MANAGED,
+        .name = name->full_name,
+        .module = name->assembly ? assembly_name(name->assembly) : aot_image_assembly_name(image),
+        .class_name = name->class_name,
+        .name_space = name->name_space,
+    };
+    if (symbol->kind == SYMBOL_MANAGED && name->assembly) {
+        symbol->has_il_offset = aot_image_il_offset(image, &code, address, &symbol->il_offset);
+        add_line(symbolizer,
+                 assembly_set_find(symbolizer->assemblies, NULL, assembly_mvid(name->assembly)),
+                 name->token, symbol);
+    }
+    return true;
+}
+
+static size_t resolve_native(const Symbolizer *symbolizer, Module *module, uint64_t address,
+                             Symbol *symbols)
+{
+    NativeFrame frames[SYMBOL_INLINE_LIMIT] = {0};
+    AddressRange dwarf;
+    size_t count = 1;
+    if (symbolizer->debug_file_lines ||
+        elf_file_section(module_file(module), ".debug_info", &dwarf))
+        count =
+            native_symbols_resolve(module_symbols(module), address, frames, SYMBOL_INLINE_LIMIT);
+    else
+        frames[0].name = native_symbols_name(module_symbols(module), address);
+    for (size_t i = 0; i < count; i++)
+        symbols[i] = (Symbol){.kind = frames[i].name ? SYMBOL_NATIVE : SYMBOL_UNKNOWN,
+                              .name = frames[i].name,
+                              .module = module_name(module),
+                              .file = frames[i].file,
+                              .line = frames[i].line};
+    return count;
+}
+
+/* Code that is in no file and in no table: one of Mono's stubs, or another runtime's work. */
+static Symbol resolve_anonymous(Symbolizer *symbolizer, Memory *memory, uint64_t pc)
+{
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    Trampoline trampoline;
+    if (runtime && trampoline_describe(runtime, memory, pc, NULL, &trampoline)) {
+        symbolizer->stub_name = name_trampoline(symbolizer, &trampoline);
+        return (Symbol){.kind = SYMBOL_TRAMPOLINE, .name = symbolizer->stub_name};
+    }
+    const char *name = perf_map_name(symbolizer->perf_map, pc);
+    return (Symbol){.kind = name ? SYMBOL_MANAGED : SYMBOL_UNKNOWN, .name = name};
+}
+
+size_t symbolizer_resolve(Symbolizer *symbolizer, Memory *memory, uint64_t pc, CompiledCode *code,
+                          Symbol symbols[SYMBOL_INLINE_LIMIT])
+{
+    drop_last_answer(symbolizer);
+    if (code) {
+        symbols[0] = resolve_compiled(symbolizer, memory, pc, code);
+        return 1;
+    }
+    const CodeRegion *region = address_space_find(symbolizer->space, pc);
+    if (!region || !region->module) {
+        symbols[0] = resolve_anonymous(symbolizer, memory, pc);
+        return 1;
+    }
+    AotImage *image = module_aot_image(region->module);
+    if (image && resolve_aot(symbolizer, image, pc - region->bias, symbols))
+        return 1;
+    return resolve_native(symbolizer, region->module, pc - region->bias, symbols);
+}
