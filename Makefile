@@ -10,7 +10,8 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wmissing-prototypes
 COMPILE  := -std=gnu11 -D_GNU_SOURCE -DMPROF_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/gen \
             $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES))) $(WARNINGS)
 LIBS     := $(shell pkg-config --libs $(PACKAGES)) -liberty -lm
-BPF_COMPILE := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -I. -Wall -Wextra -Werror \
+BPF_COMPILE := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -D__x86_64__ -I. \
+               -idirafter /usr/include/$(shell $(CC) -print-multiarch) -Wall -Wextra -Werror \
                -Wno-unused-parameter
 
 find = $(sort $(shell find $(1) -name '$(2)'))

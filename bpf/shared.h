@@ -18,6 +18,7 @@ enum unwind_kind {
     UNWIND_INDIRECT,    /* CFA = *(register + offset): a function that realigns its stack */
     UNWIND_PLT,         /* the 16-byte lazy PLT slot, which pushes one word at its byte 11 */
     UNWIND_SIGNAL,      /* the signal return stub: a ucontext lies at the stack pointer */
+    UNWIND_COMPILED,    /* memory that Mono compiles into: ask its JIT table */
     UNWIND_ROOT,        /* the outermost frame of a thread */
     UNWIND_UNSUPPORTED, /* described in a way that these fields cannot say */
 };
@@ -81,3 +82,220 @@ struct probe_argument {
 };
 
 #define PROBE_ARGUMENTS 4
+
+/* What a uprobe's attach cookie indexes. */
+struct probe_site {
+    struct probe_argument arguments[PROBE_ARGUMENTS];
+    struct mono_layout layout;
+    __u32 tag; /* chosen by whoever attached it */
+};
+
+#define PROBE_SITE_LIMIT 2048
+#define PROCESS_LIMIT 1024 /* alive at once */
+
+/* ---- The unwinder's tables ---- */
+
+/* What the unwinder knows of a process's runtime, once user space has validated it. */
+struct mono_runtime {
+    struct mono_layout layout;
+    struct mono_globals globals;
+    __u32 retirements_seen; /* probes count each freed method and unloaded domain */
+};
+
+/*
+ * Rules for code in files reach BPF on demand, a block at a time, so that neither start-up time
+ * nor memory depends on the size of those files. A block that loses its slot is asked for again.
+ */
+#define RULE_BLOCK_BYTES 128
+#define RULE_BLOCK_ROWS 10
+#define RULE_BLOCK_SLOTS 16384
+
+struct rule_block {
+    __u64 key; /* rule_block_key, or 0 while the rows are being written */
+    struct rule_row {
+        __u8 from, to; /* offsets in the block */
+        struct unwind_rule rule;
+    } rows[RULE_BLOCK_ROWS];
+};
+
+static inline __u64 hash_mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15; /* 2^64 over the golden ratio */
+    return hash ^ (hash >> 29);
+}
+
+/* Tells apart the keys of each process, and retires them all when `epoch` changes. */
+static inline __u64 process_salt(__u32 process, __u32 epoch)
+{
+    return hash_mix(hash_mix(1, process), epoch);
+}
+
+static inline __u64 rule_block_key(__u64 salt, __u64 pc)
+{
+    return hash_mix(salt, pc / RULE_BLOCK_BYTES);
+}
+
+/* ---- Records in the ring buffer ---- */
+
+enum source_id {
+    SOURCE_CPU,
+    SOURCE_ALLOC,
+    SOURCE_LOCK,
+    SOURCE_GC,
+    SOURCE_JIT,
+    SOURCE_EXCEPTION,
+    SOURCE_WALL,
+    SOURCE_FILE,
+    SOURCE_PATH,
+    SOURCE_COVERAGE,
+    SOURCE_CALLS,
+    SOURCES,
+};
+
+/* The types below SOURCES are that source's events. */
+enum record_type {
+    RECORD_STACK = SOURCES, /* struct stack_record */
+    RECORD_STACK_PAGE,      /* struct stack_page_record */
+    RECORD_CODE,            /* struct name_record */
+    RECORD_CLASS,           /* struct name_record */
+    RECORD_EXEC,            /* this and the rest: struct task_record */
+    RECORD_THREAD_START,
+    RECORD_THREAD_END,
+    RECORD_THREAD_COMM,
+    RECORD_THREAD_NAME,
+    RECORD_PROCESS_END,
+    RECORD_DOMAIN_UNLOADED,
+};
+
+struct record_header {
+    __u64 time;     /* CLOCK_MONOTONIC */
+    __u32 process;  /* a serial number, new at each fork and exec */
+    __u32 pid, tid; /* in our pid namespace */
+    __u16 type;     /* enum record_type */
+    __u16 kind;     /* for a source's own use */
+};
+
+/* Enough for most sources. Any struct that starts with a record_header will do. */
+struct event_record {
+    struct record_header header;
+    __u64 stack; /* a stack's key, or 0 */
+    __u64 value;
+    __u64 subject;
+    __u64 extra;
+};
+
+#define THREAD_NAME_SIZE 256
+
+struct task_record {
+    struct record_header header;
+    __u64 thread_pointer; /* of the thread concerned */
+    char name[THREAD_NAME_SIZE];
+};
+
+/* How a walk ended. Where there is no stack at all, its key is one of these. */
+enum stack_end {
+    STACK_WHOLE,
+    STACK_TRUNCATED,
+    STACK_DEFERRED, /* BPF lacks a rule, and has sent the rest of the stack's memory instead */
+    STACK_NO_RULE,
+    STACK_UNSUPPORTED_RULE,
+    STACK_UNREADABLE,
+    STACK_UNKNOWN_CODE,
+    STACK_CODE_FREED,
+    STACK_PROCESS_GONE,
+    STACK_BUSY,
+    STACK_BUFFER_FULL,
+    STACK_ENDS,
+};
+
+#define STACK_FRAME_LIMIT 2048
+#define KERNEL_FRAME_LIMIT 64
+
+struct stack_frame {
+    __u64 pc;   /* inside the instruction that is running: for a caller, its call */
+    __u64 code; /* the id of its RECORD_CODE if it is in the JIT table, or 0 */
+};
+
+struct unwind_registers {
+    __u64 values[CPU_REGISTERS];
+    __u64 fp_at, extra_at; /* where REG_FP and REG_EXTRA were saved; read only if needed */
+    __u32 interrupted;     /* all values hold, and the pc is no return address */
+    __u32 frameless;       /* the return address is known to be on top of the stack */
+};
+
+/* Sent once for each key, cut after the frames in use. */
+struct stack_record {
+    struct record_header header;
+    __u64 key;
+    __u32 end; /* enum stack_end */
+    __u32 frame_count, kernel_count;
+    __u32 retirements;                 /* when it was taken */
+    struct unwind_registers registers; /* where a deferred walk goes on */
+    __u64 kernel[KERNEL_FRAME_LIMIT];
+    struct stack_frame frames[STACK_FRAME_LIMIT]; /* innermost first */
+};
+
+#define STACK_PAGE_SIZE 4096
+
+struct stack_page_record {
+    struct record_header header;
+    __u64 key, address;
+    __u8 bytes[STACK_PAGE_SIZE];
+};
+
+#define NAME_COPY_LIMIT 512
+#define NAME_COPIES_SIZE 4096
+
+/* A piece of the target's memory. The next one follows `size` bytes, rounded up to 8. */
+struct memory_copy {
+    __u64 address, size;
+};
+
+/*
+ * Announces compiled code or a class, with copies of what its name is made of: by the time user
+ * space looks, a dynamic method may be freed or the process gone. Cut after the copies in use.
+ */
+struct name_record {
+    struct record_header header;
+    __u64 id;
+    __u64 address; /* MonoJitInfo or MonoClass */
+    __u32 mortal;  /* dynamic, or in a domain that can be unloaded */
+    __u32 size;    /* of the copies */
+    __u8 copies[NAME_COPIES_SIZE + sizeof(struct memory_copy) + NAME_COPY_LIMIT + 8];
+};
+
+/* The tags of the sites that free compiled code. */
+enum retirement {
+    RETIRE_METHOD,
+    RETIRE_DOMAIN,
+};
+
+enum jit_step {
+    JIT_BEGIN,
+    JIT_DONE,
+    JIT_FAILED,
+};
+
+/* What a pause of the world did. */
+enum {
+    GC_PAUSE_MINOR_ENDED = 1 << 0,
+    GC_PAUSE_MAJOR_STARTED = 1 << 1,
+    GC_PAUSE_MAJOR_ENDED = 1 << 2,
+};
+
+struct exception_key {
+    __u64 klass, process;
+};
+
+/* ---- Counters ---- */
+
+enum loss_reason {
+    LOSS_BUFFER_FULL,
+    LOSS_TABLE_FULL,
+    LOSS_REASONS,
+};
+
+struct source_counters {
+    __u64 taken;
+    __u64 lost[LOSS_REASONS];
+} __attribute__((aligned(64)));

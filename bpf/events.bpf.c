@@ -1,0 +1,84 @@
+/* Which processes are recorded, and when the reader of the ring is woken. */
+#include "bpf/events.h"
+#include "bpf/tracked.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct source_counters counters[SOURCES];
+
+/* Set by user space before a long sleep. While it naps briefly, nobody pays for waking it. */
+__u32 reader_asleep;
+
+/* Our own pid namespace. The kernel's pid and tgid fields are those of the outermost. */
+static __u64 namespace_level;
+static struct pid_namespace *namespace;
+
+/* Run once, by user space itself. */
+SEC("raw_tp")
+int core_calibrate(void *context)
+{
+    struct pid *pid = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid);
+    namespace_level = BPF_CORE_READ(pid, level);
+    struct upid *number =
+        (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers)) + namespace_level;
+    namespace = BPF_CORE_READ(number, ns);
+    return 0;
+}
+
+/* A thread's id as we see it, or 0 if it is outside our namespace. */
+__noinline int task_id(__u64 address)
+{
+    struct task_struct *task = (struct task_struct *)address;
+    if (!namespace_level)
+        return BPF_CORE_READ(task, pid);
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *number =
+        (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers)) + namespace_level;
+    if (BPF_CORE_READ(pid, level) < namespace_level || BPF_CORE_READ(number, ns) != namespace)
+        return 0;
+    return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u32 task_pid(__u64 task)
+{
+    if (!namespace_level && task == bpf_get_current_task())
+        return bpf_get_current_pid_tgid() >> 32;
+    return task_id((__u64)BPF_CORE_READ((struct task_struct *)task, group_leader));
+}
+
+static __always_inline __u32 pid_process(__u32 pid)
+{
+    __u32 *process = bpf_map_lookup_elem(&tracked, &pid);
+    return process ? *process : 0;
+}
+
+/* The serial number of any task's process, or 0 if it is not being recorded. */
+__noinline int task_process(__u64 task)
+{
+    return pid_process(task_pid(task));
+}
+
+/* Fills in all but the type and kind. False if the task's process is not being recorded. */
+__noinline int header_fill(struct record_header *header, __u64 task)
+{
+    if (!header)
+        return false;
+    header->pid = task_pid(task);
+    header->process = pid_process(header->pid);
+    if (!header->process)
+        return false;
+    header->tid = task_id(task);
+    header->time = bpf_ktime_get_ns();
+    return true;
+}
+
+__noinline int ring_wake_flag(int urgent)
+{
+    if (!reader_asleep)
+        return BPF_RB_NO_WAKEUP;
+    if (!urgent && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
+                       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8)
+        return BPF_RB_NO_WAKEUP;
+    reader_asleep = false;
+    return BPF_RB_FORCE_WAKEUP;
+}

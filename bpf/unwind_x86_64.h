@@ -1,0 +1,19 @@
+/* The parts of unwinding that are particular to x86-64. */
+#pragma once
+
+#include "bpf/shared.h"
+
+/* Below the stack pointer, where an epilog's rules still look for the registers it has popped. */
+#define STACK_RED_ZONE 128
+
+/* A lazy PLT slot has pushed its index from this byte on. */
+#define PLT_SLOT_SIZE 16
+#define PLT_PUSHED_FROM 11
+
+/* Where a ucontext keeps a register: uc_mcontext is at 40, in the order of struct sigcontext. */
+static inline __u64 ucontext_offset(__u32 reg)
+{
+    /* One nibble for each register in DWARF's order, the lowest first. */
+    const __u64 slots = 0x76543210fa89becd;
+    return 40 + 8 * (reg == CPU_RIP ? 16 : slots >> (4 * (reg % 16)) & 0xf);
+}

@@ -1,0 +1,30 @@
+/* What the file that includes the unwinder must define. */
+#pragma once
+
+#include "bpf/walk.h"
+
+WALK_HELPER bool host_read(struct walk *walk, void *buffer, __u32 size, __u64 address);
+
+/* Gives the size with the terminator, which it adds if it cuts the string; or 0. */
+WALK_HELPER __u32 host_read_string(struct walk *walk, void *buffer, __u32 size, __u64 address);
+
+/* Fills the window from the stack as it was when the walk began. */
+WALK_HELPER bool host_read_window(struct walk *walk, __u64 address);
+
+WALK_HELPER struct rule_cache_entry *host_cache_entry(struct walk *walk, __u32 slot);
+
+/* Sets `found.rule` from the mapping that holds `pc`. False if nothing is known of it. */
+WALK_HELPER bool host_find_rule(struct walk *walk);
+
+/* Whether `name.id` still has to be announced, and doing so. */
+WALK_HELPER bool host_name_is_new(struct walk *walk);
+WALK_HELPER bool host_announce_name(struct walk *walk);
+
+/* These give 0 when the read fails. */
+WALK_HELPER __u64 walk_read_sized(struct walk *walk, __u64 address, __u32 size)
+{
+    walk->word = 0;
+    return host_read(walk, &walk->word, size, address) ? walk->word : 0;
+}
+
+#define walk_read(walk, type, address) ((type)walk_read_sized(walk, address, sizeof(type)))
