@@ -1,5 +1,7 @@
 #include "loader/command.h"
 
+#include "reports/terminal_text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -45,5 +47,6 @@ void command_notice(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "mprof-bpf: %s\n", message);
+    g_autofree char *safe = terminal_text_safe(message);
+    fprintf(stderr, "mprof-bpf: %s\n", safe);
 }

@@ -1,0 +1,324 @@
+#include "loader/session.h"
+
+#include "loader/mapping_watch.h"
+#include "loader/process_table.h"
+#include "symres/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+/* While records that cannot wait keep coming, naps are cheaper for the target than waking us. */
+#define NAP (2 * NS_PER_MS)
+#define SLEEP (100 * NS_PER_MS)
+/* So that a flood of records cannot keep us from signals and deadlines. */
+#define LONGEST_DRAIN (50 * NS_PER_MS)
+
+enum {
+    /* Stacks, frames and methods, at some 40 bytes each and with two generations alive. */
+    GENERATION_LIMIT = 400000,
+    RECORDS_PER_CLOCK_CHECK = 64,
+    MOST_FDS = 8,
+};
+
+struct Session {
+    Recorder recorder;
+    ModuleCache *modules;
+    SourceSet *sources;
+    ProcessTable *processes;
+    MappingWatch *mappings;
+    struct ring_buffer *ring;
+    uint64_t drain_until;
+    unsigned records, urgent_records;
+    uint64_t cpu_before, bpf_before; /* the cost of earlier recordings */
+};
+
+static int handle_record(void *data, void *bytes, size_t size)
+{
+    Session *session = data;
+    const struct record_header *record = bytes;
+    mapping_watch_deliver(session->mappings, record->time);
+    if (record->type >= RECORD_EXEC) {
+        process_table_add(session->processes, record);
+    } else {
+        Process *process = process_table_get(session->processes, record);
+        if (record->type < SOURCES)
+            source_set_record(session->sources, process, record, size);
+        else if (record->type == RECORD_CLASS)
+            process_add_class(process, bytes);
+        else
+            stack_table_add(session->recorder.stacks, process, record);
+    }
+    session->urgent_records += record->type == RECORD_CODE || record->type == RECORD_STACK_PAGE;
+    return ++session->records % RECORDS_PER_CLOCK_CHECK == 0 && clock_now() > session->drain_until
+               ? -EINTR
+               : 0;
+}
+
+static void drain(Session *session, uint64_t until)
+{
+    uint64_t began = clock_now();
+    session->drain_until = until;
+    if (ring_buffer__consume(session->ring) >= 0)
+        mapping_watch_deliver(session->mappings, began);
+}
+
+static uint64_t own_cpu_time(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
+
+static void describe_machine(Journal *journal)
+{
+    struct utsname machine;
+    uname(&machine);
+    ProfileInfo *info = profile_info(journal->profile);
+    info->host = journal_string(journal, machine.nodename);
+    info->kernel = journal_string(journal, machine.release);
+    info->profiler_version = journal_string(journal, MPROF_VERSION);
+}
+
+static void start_clock(Journal *journal, uint64_t start)
+{
+    journal->start = start;
+    profile_info(journal->profile)->start_unix_ns =
+        g_get_real_time() * 1000 - (clock_now() - start);
+}
+
+static bool set_up(Session *session, const SessionOptions *options, GError **error)
+{
+    Recorder *recorder = &session->recorder;
+    if (!(recorder->programs = programs_open(&options->programs, error)))
+        return false;
+    recorder->bpf = recorder->programs->bpf;
+    programs_select(recorder->programs, "core");
+    if (options->extra_group)
+        programs_select(recorder->programs, options->extra_group);
+    if (!(session->sources = source_set_new(recorder, options->events, error)) ||
+        !programs_load(recorder->programs, error))
+        return false;
+    recorder->prober = prober_new(recorder->programs);
+    recorder->stacks = stack_table_new(&recorder->journal, recorder->programs);
+    session->processes =
+        process_table_new(recorder, session->sources, session->modules, options->debug_file_lines);
+    if (!(session->mappings = mapping_watch_new(process_table_map, session->processes, error)))
+        return false;
+    session->ring =
+        ring_buffer__new(bpf_map__fd(recorder->bpf->maps.ring), handle_record, session, NULL);
+    if (!session->ring)
+        return loader_fail(error, "cannot map the ring buffer: %s", g_strerror(errno));
+    return programs_attach_tracepoints(recorder->programs, error) &&
+           source_set_start(session->sources, error);
+}
+
+Session *session_new(const SessionOptions *options, GError **error)
+{
+    g_autoptr(Session) session = g_new0(Session, 1);
+    session->modules = module_cache_new();
+    session->recorder = (Recorder){.journal = {.profile = profile_new(), .generation = 1},
+                                   .frequency = options->frequency,
+                                   .command = options->command,
+                                   .environment = options->command ? g_get_environ() : NULL};
+    Journal *journal = &session->recorder.journal;
+    describe_machine(journal);
+    profile_info(journal->profile)->frequency = options->frequency;
+    profile_info(journal->profile)->events = options->events;
+    return set_up(session, options, error) ? g_steal_pointer(&session) : NULL;
+}
+
+void session_free(Session *session)
+{
+    Recorder *recorder = &session->recorder;
+    g_clear_pointer(&session->sources, source_set_free);
+    ring_buffer__free(session->ring);
+    g_clear_pointer(&session->mappings, mapping_watch_free);
+    g_clear_pointer(&session->processes, process_table_free);
+    g_clear_pointer(&recorder->stacks, stack_table_free);
+    module_cache_free(session->modules);
+    g_clear_pointer(&recorder->programs, programs_free);
+    g_clear_pointer(&recorder->prober, prober_free);
+    g_clear_pointer(&recorder->journal.previous, profile_free);
+    profile_free(recorder->journal.profile);
+    g_strfreev(recorder->environment);
+    g_free(session);
+}
+
+Recorder *session_recorder(Session *session)
+{
+    return &session->recorder;
+}
+
+static bool has_perf_map(const Proc *proc)
+{
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", proc_inner_pid(proc));
+    g_auto(Descriptor) fd = proc_open_own_file(proc, path, NULL);
+    return fd >= 0;
+}
+
+Process *session_attach(Session *session, pid_t pid, bool any_runtime, GError **error)
+{
+    uint64_t now = clock_now();
+    g_autoptr(AddressSpace) space = address_space_open_shared(pid, session->modules, error);
+    if (!space)
+        return NULL;
+    if (!address_space_runtime_module(space) && !any_runtime &&
+        !has_perf_map(address_space_proc(space))) {
+        address_space_runtime(space, error);
+        return NULL;
+    }
+    if (!session->recorder.journal.start)
+        start_clock(&session->recorder.journal, clock_now());
+    return process_table_attach(session->processes, g_steal_pointer(&space), now);
+}
+
+static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    g_autofree char *real_path = path ? realpath(path, NULL) : NULL;
+    int fd = real_path ? proc_open_path(NULL, real_path, NULL) : -1;
+    g_autoptr(Module) module =
+        fd < 0 ? NULL : module_cache_open(session->modules, fd, real_path, NULL);
+    if (!module || !module_is_runtime(module))
+        return false;
+    if (module_binary(module, NULL))
+        source_set_attach(session->sources, pid, module);
+    return true;
+}
+
+void session_expect_exec(Session *session, pid_t pid)
+{
+    /* A launcher such as mcs runs the mono beside it, or else the one on the PATH. */
+    const char *program = session->recorder.command[0];
+    g_autofree char *path = g_find_program_in_path(program);
+    g_autofree char *folder = g_path_get_dirname(path ? path : program);
+    g_autofree char *neighbour = g_build_filename(folder, "mono", NULL);
+    if (!attach_if_runtime(session, pid, program) && !attach_if_runtime(session, pid, neighbour))
+        attach_if_runtime(session, pid, "mono");
+    session->recorder.bpf->bss->launched_pid = pid;
+    start_clock(&session->recorder.journal, clock_now());
+}
+
+/* Gives whether one of the first `count` of `polls` is readable. */
+static bool wait_for(struct pollfd *polls, size_t count, size_t total, uint64_t until)
+{
+    uint64_t now = clock_now(), left = until > now ? until - now : 0;
+    struct timespec timeout = {left / NS_PER_SECOND, left % NS_PER_SECOND};
+    bool readable = false;
+    if (ppoll(polls, total, &timeout, NULL) > 0)
+        for (size_t i = 0; i < count; i++)
+            readable |= polls[i].revents != 0;
+    return readable;
+}
+
+bool session_run(Session *session, uint64_t deadline, const int *fds, size_t count)
+{
+    g_assert(count <= MOST_FDS);
+    struct pollfd polls[MOST_FDS + 2];
+    for (size_t i = 0; i < count; i++)
+        polls[i] = (struct pollfd){.fd = fds[i], .events = POLLIN};
+    polls[count] = (struct pollfd){.fd = mapping_watch_fd(session->mappings), .events = POLLIN};
+    polls[count + 1] =
+        (struct pollfd){.fd = ring_buffer__epoll_fd(session->ring), .events = POLLIN};
+    __u32 *asleep = &session->recorder.bpf->bss->reader_asleep;
+
+    for (;;) {
+        session->urgent_records = 0;
+        drain(session, clock_now() + LONGEST_DRAIN);
+        bool busy = process_table_poll(session->processes) || session->urgent_records;
+        if (!busy) {
+            /* What came just before the flag was set has woken nobody. */
+            __atomic_store_n(asleep, true, __ATOMIC_SEQ_CST);
+            drain(session, clock_now() + LONGEST_DRAIN);
+            busy = session->urgent_records || clock_now() > session->drain_until;
+        }
+        uint64_t now = clock_now();
+        uint64_t until = MIN(source_set_tick(session->sources, now), now + (busy ? NAP : SLEEP));
+        bool readable = wait_for(polls, count, busy ? count : count + 2, MIN(until, deadline));
+        __atomic_store_n(asleep, false, __ATOMIC_RELAXED);
+        if (readable || clock_now() >= deadline)
+            return readable;
+    }
+}
+
+static Profile *update_profile(Session *session, uint64_t now)
+{
+    Recorder *recorder = &session->recorder;
+    source_set_flush(session->sources, now);
+    if (recorder->bpf->bss->untracked_processes)
+        journal_notice(&recorder->journal,
+                       "some children were not followed: more than %d processes were alive at once",
+                       PROCESS_LIMIT);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    ProfileInfo *info = profile_info(recorder->journal.profile);
+    info->duration = journal_time(&recorder->journal, now);
+    info->profiler_cpu_ns = own_cpu_time() - session->cpu_before;
+    info->profiler_bpf_ns = recorder->bpf->bss->capture_ns - session->bpf_before;
+    info->profiler_memory_bytes = usage.ru_maxrss * 1024 + recorder->programs->map_memory;
+    return recorder->journal.profile;
+}
+
+Profile *session_flush(Session *session)
+{
+    drain(session, clock_now() + LONGEST_DRAIN);
+    uint64_t now = clock_now();
+    process_table_flush(session->processes, now);
+    return update_profile(session, now);
+}
+
+Profile *session_stop(Session *session)
+{
+    drain(session, clock_now() + LONGEST_DRAIN);
+    uint64_t now = clock_now();
+    source_set_stop(session->sources, now);
+    process_table_untrack(session->processes);
+    g_usleep(NAP / 1000); /* for the programs that are running to send what they have counted */
+    drain(session, NEVER);
+    process_table_end_all(session->processes, now);
+    source_set_detach(session->sources, 0);
+    return update_profile(session, now);
+}
+
+bool session_is_large(const Session *session)
+{
+    const Recorder *recorder = &session->recorder;
+    const Profile *profile = recorder->journal.profile;
+    return stack_table_size(recorder->stacks) + profile_stack_count(profile) +
+               profile_frame_count(profile) + profile_string_count(profile) +
+               profile_thread_count(profile) >
+           GENERATION_LIMIT;
+}
+
+void session_renew(Session *session, bool new_recording)
+{
+    Recorder *recorder = &session->recorder;
+    Journal *journal = &recorder->journal;
+    g_clear_pointer(&journal->previous, profile_free);
+    journal->previous = journal->profile;
+    journal->profile = profile_new();
+    journal->generation++;
+
+    const ProfileInfo *before = profile_info(journal->previous);
+    ProfileInfo *info = profile_info(journal->profile);
+    if (new_recording) {
+        *info = (ProfileInfo){.frequency = before->frequency, .events = before->events};
+        start_clock(journal, journal->start + before->duration);
+        session->cpu_before += before->profiler_cpu_ns;
+        session->bpf_before += before->profiler_bpf_ns;
+    } else {
+        *info = *before;
+    }
+    describe_machine(journal);
+    programs_advance_epoch(recorder->programs);
+    stack_table_renew(recorder->stacks);
+    module_cache_trim(session->modules);
+}
+
+const char *session_application(const Session *session)
+{
+    return process_table_application(session->processes);
+}

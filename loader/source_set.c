@@ -1,0 +1,270 @@
+#include "loader/source_set.h"
+
+#include <string.h>
+
+static const SourceProbe retirement_probes[] = {
+    {PROBE_METHOD_FREE, "core_retire", RETIRE_METHOD},
+    {PROBE_DOMAIN_UNLOADED, "core_retire", RETIRE_DOMAIN},
+    {0},
+};
+
+static const SourceProbe thread_name_probes[] = {{PROBE_THREAD_NAME, "core_thread_name", 0}, {0}};
+
+static const char *const loss_reasons[LOSS_REASONS] = {
+    [LOSS_BUFFER_FULL] = "ring buffer full",
+    [LOSS_TABLE_FULL] = "kernel table full",
+};
+
+typedef struct {
+    const Source *source;
+    void *state;
+    uint64_t next_tick;
+    struct source_counters counted; /* what the Profiles have been told */
+} Active;
+
+typedef struct {
+    ProbeTarget target;
+    GPtrArray *uprobes;
+    GPtrArray *missing; /* notices, for when the process turns out to run this file */
+    bool sees_retirements;
+} Attached;
+
+struct SourceSet {
+    Recorder *recorder;
+    Active active[SOURCES]; /* by id; `source` is NULL if it is not used */
+    GPtrArray *attached;
+};
+
+/* Runs the next statement for each active source that has `callback`. */
+#define FOR_EACH_WITH(set, each, callback)                                                         \
+    for (Active *each = (set)->active; each < (set)->active + SOURCES; each++)                     \
+        if (each->source && each->source->callback)
+
+static bool parse_event(const char *name, uint32_t *events, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    FOR_EACH_SOURCE(source)
+    {
+        const char *event = event_name((*source)->event);
+        if (!strcmp(event, name)) {
+            *events |= 1U << (*source)->event;
+            return true;
+        }
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", event);
+    }
+    return usage_fail(error, "'%s' is not an event that can be recorded; choose from %s", name,
+                      known->str);
+}
+
+bool source_set_parse_events(const char *list, uint32_t *events, GError **error)
+{
+    *events = 0;
+    FOR_EACH_SOURCE(source)
+    {
+        if ((!list && (*source)->by_default) || ((*source)->requested && (*source)->requested()))
+            *events |= 1U << (*source)->event;
+    }
+    if (list && !*list)
+        return parse_event(list, events, error);
+    g_auto(GStrv) names = g_strsplit(list ? list : "", ",", 0);
+    for (char **name = names; *name; name++)
+        if (!parse_event(g_strstrip(*name), events, error))
+            return false;
+    return true;
+}
+
+SourceSet *source_set_new(Recorder *recorder, uint32_t events, GError **error)
+{
+    SourceSet *set = g_new0(SourceSet, 1);
+    set->recorder = recorder;
+    set->attached = g_ptr_array_new();
+    FOR_EACH_SOURCE(source)
+    {
+        if (!(events >> (*source)->event & 1))
+            continue;
+        set->active[(*source)->id] =
+            (Active){.source = *source, .state = g_malloc0((*source)->state_size)};
+        programs_select(recorder->programs, event_name((*source)->event));
+    }
+    FOR_EACH_WITH(set, each, prepare)
+    {
+        if (!each->source->prepare(recorder, each->state, error)) {
+            source_set_free(set);
+            return NULL;
+        }
+    }
+    return set;
+}
+
+void source_set_free(SourceSet *set)
+{
+    source_set_detach(set, 0);
+    FOR_EACH_WITH(set, each, release)
+    each->source->release(each->state);
+    for (size_t id = 0; id < SOURCES; id++)
+        g_free(set->active[id].state);
+    g_ptr_array_unref(set->attached);
+    g_free(set);
+}
+
+bool source_set_start(SourceSet *set, GError **error)
+{
+    FOR_EACH_WITH(set, each, start)
+    {
+        if (!each->source->start(set->recorder, each->state, error))
+            return false;
+    }
+    return true;
+}
+
+void source_set_process_ready(SourceSet *set, Process *process)
+{
+    FOR_EACH_WITH(set, each, process_ready)
+    each->source->process_ready(set->recorder, each->state, process);
+}
+
+void source_set_process_ended(SourceSet *set, Process *process, uint64_t time)
+{
+    FOR_EACH_WITH(set, each, process_ended)
+    each->source->process_ended(set->recorder, each->state, process, time);
+}
+
+void source_set_record(SourceSet *set, Process *process, const struct record_header *record,
+                       size_t size)
+{
+    const Active *active = &set->active[record->type];
+    if (active->source && active->source->record)
+        active->source->record(set->recorder, active->state, process, record, size);
+}
+
+uint64_t source_set_tick(SourceSet *set, uint64_t now)
+{
+    uint64_t next = NEVER;
+    FOR_EACH_WITH(set, each, tick)
+    {
+        if (each->next_tick <= now)
+            each->next_tick = each->source->tick(set->recorder, each->state, now);
+        next = MIN(next, each->next_tick);
+    }
+    return next;
+}
+
+void source_set_stop(SourceSet *set, uint64_t now)
+{
+    FOR_EACH_WITH(set, each, stop)
+    each->source->stop(set->recorder, each->state, now);
+}
+
+static void count(Recorder *recorder, Active *active)
+{
+    Profile *profile = recorder->journal.profile;
+    EventKind event = active->source->event;
+    struct source_counters now = recorder->bpf->bss->counters[active->source->id];
+    profile_info(profile)->taken[event] += now.taken - active->counted.taken;
+    for (size_t reason = 0; reason < LOSS_REASONS; reason++)
+        if (now.lost[reason] != active->counted.lost[reason])
+            profile_add_loss(profile, event, loss_reasons[reason],
+                             now.lost[reason] - active->counted.lost[reason]);
+    active->counted = now;
+}
+
+void source_set_flush(SourceSet *set, uint64_t now)
+{
+    FOR_EACH_WITH(set, each, flush)
+    each->source->flush(set->recorder, each->state, now);
+    for (size_t id = 0; id < SOURCES; id++)
+        if (set->active[id].source)
+            count(set->recorder, &set->active[id]);
+}
+
+/* Neighbours in the list that name the same program share a link. */
+static bool attach_list(Recorder *recorder, Attached *attached, const SourceProbe *probes,
+                        GError **error)
+{
+    const ProbeTarget *target = &attached->target;
+    g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free);
+    Uprobes *uprobes = NULL;
+    for (const SourceProbe *probe = probes; probe && probe->program; probe++) {
+        const GArray *sites =
+            probe_sites_find(module_probe_sites(target->module), probe->event, error);
+        if (!sites)
+            return false;
+        if (probe == probes || strcmp(probe->program, probe[-1].program) != 0) {
+            uprobes =
+                uprobes_new(recorder->prober, target->pid, target->module,
+                            bpf_object__find_program_by_name(recorder->bpf->obj, probe->program));
+            g_ptr_array_add(sets, uprobes);
+        }
+        if (!uprobes_add(uprobes, (ProbeSite *)sites->data, sites->len, probe->tag, error))
+            return false;
+    }
+    for (guint i = 0; i < sets->len; i++)
+        if (!uprobes_attach(sets->pdata[i], error))
+            return false;
+    g_ptr_array_extend_and_steal(attached->uprobes, g_steal_pointer(&sets));
+    return true;
+}
+
+static Attached *find_attached(const SourceSet *set, pid_t pid, const Module *module)
+{
+    for (guint i = 0; i < set->attached->len; i++) {
+        Attached *attached = set->attached->pdata[i];
+        if (attached->target.pid == pid && attached->target.module == module)
+            return attached;
+    }
+    return NULL;
+}
+
+bool source_set_attach(SourceSet *set, pid_t pid, Module *module)
+{
+    if (find_attached(set, pid, module))
+        return false;
+    Attached *attached = g_new(Attached, 1);
+    *attached = (Attached){.target = {pid, module_ref(module)},
+                           .uprobes = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free),
+                           .missing = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(set->attached, attached);
+    /* Without these two, mortal code is not cached and thread names are cut short. */
+    attached->sees_retirements = attach_list(set->recorder, attached, retirement_probes, NULL);
+    attach_list(set->recorder, attached, thread_name_probes, NULL);
+
+    for (const Active *each = set->active; each < set->active + SOURCES; each++) {
+        const Source *source = each->source;
+        g_autoptr(GError) error = NULL;
+        if (source && (!attach_list(set->recorder, attached, source->probes, &error) ||
+                       (source->attach &&
+                        !source->attach(set->recorder, each->state, &attached->target, &error))))
+            g_ptr_array_add(attached->missing,
+                            g_strdup_printf("%s events are missing: %s", event_name(source->event),
+                                            error->message));
+    }
+    return true;
+}
+
+void source_set_note_missing(SourceSet *set, pid_t pid, const Module *module)
+{
+    const Attached *attached = find_attached(set, pid, module);
+    for (guint i = 0; attached && i < attached->missing->len; i++)
+        profile_add_notice(set->recorder->journal.profile, attached->missing->pdata[i]);
+}
+
+bool source_set_sees_retirements(const SourceSet *set, pid_t pid, const Module *module)
+{
+    const Attached *attached = find_attached(set, pid, module);
+    return attached && attached->sees_retirements;
+}
+
+void source_set_detach(SourceSet *set, pid_t pid)
+{
+    for (guint i = set->attached->len; i-- > 0;) {
+        Attached *attached = set->attached->pdata[i];
+        if (pid && attached->target.pid != pid)
+            continue;
+        FOR_EACH_WITH(set, each, detach)
+        each->source->detach(set->recorder, each->state, &attached->target);
+        g_ptr_array_unref(attached->uprobes);
+        g_ptr_array_unref(attached->missing);
+        module_unref(attached->target.module);
+        g_free(g_ptr_array_steal_index_fast(set->attached, i));
+    }
+}
