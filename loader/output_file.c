@@ -38,6 +38,15 @@ static bool cannot_write(const OutputFile *file, const char *reason, GError **er
                        reason);
 }
 
+/* Someone who typed `sudo` does not expect to be denied, so this says as whom we were. */
+static bool call_failed(const OutputFile *file, GError **error)
+{
+    int cause = errno;
+    g_autofree char *denial =
+        g_strdup_printf("%s for user %u", g_strerror(cause), invoking_user().uid);
+    return cannot_write(file, cause == EACCES ? denial : g_strerror(cause), error);
+}
+
 static bool enter_folder(OutputFile *file, const char *folder, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -81,9 +90,9 @@ static bool open_existing(OutputFile *file, int handle, const char *name, char *
 {
     struct stat status;
     if (fstat(handle, &status) < 0)
-        return cannot_write(file, g_strerror(errno), error);
+        return call_failed(file, error);
     if (S_ISREG(status.st_mode))
-        return create_replacement(file, name) || cannot_write(file, g_strerror(errno), error);
+        return create_replacement(file, name) || call_failed(file, error);
     if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
         return cannot_write(file, "it is a folder or a disk", error);
     if (!S_ISCHR(status.st_mode) && !confined_path_trusts(status.st_uid))
@@ -97,7 +106,7 @@ static bool open_existing(OutputFile *file, int handle, const char *name, char *
         ssize_t size = readlinkat(handle, "", target, sizeof target);
         *next = size > 0 ? g_strndup(target, size) : NULL;
     }
-    return file->fd >= 0 || *next || cannot_write(file, g_strerror(errno), error);
+    return file->fd >= 0 || *next || call_failed(file, error);
 }
 
 static bool open_path(OutputFile *file, const char *path, int links, GError **error)
@@ -111,7 +120,7 @@ static bool open_path(OutputFile *file, const char *path, int links, GError **er
         return false;
     g_auto(Descriptor) handle = openat(file->folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (handle < 0)
-        return create_entry(file, name) || cannot_write(file, g_strerror(errno), error);
+        return create_entry(file, name) || call_failed(file, error);
 
     g_autofree char *target = NULL;
     if (!open_existing(file, handle, name, &target, error))
@@ -162,7 +171,7 @@ static bool create_unused(OutputFile *file, const char *folder, const char *stem
         if (errno != EEXIST)
             break;
     }
-    return cannot_write(file, g_strerror(errno), error);
+    return call_failed(file, error);
 }
 
 OutputFile *output_file_create_default(const char *folder, const char *application,
@@ -195,7 +204,7 @@ bool output_file_keep(OutputFile *file, GError **error)
         if (!access)
             return false;
         if (renameat(file->folder, file->created, file->folder, file->replaces) < 0)
-            return cannot_write(file, g_strerror(errno), error);
+            return call_failed(file, error);
     }
     g_clear_pointer(&file->created, g_free);
     return true;

@@ -13,7 +13,8 @@ typedef struct {
 } Span;
 
 struct PerfMapLines {
-    GTree *spans; /* of Span, as keys; no two overlap */
+    GTree *spans;     /* of Span, as keys; no two overlap */
+    GArray *unsorted; /* of Span: newer lines, kept out of the tree until a name is asked for */
     GStringChunk *names;
     GString *unfinished; /* stops growing just past MAX_LINE */
     size_t malformed;
@@ -30,6 +31,7 @@ PerfMapLines *perf_map_lines_new(void)
 {
     PerfMapLines *lines = g_new0(PerfMapLines, 1);
     lines->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
+    lines->unsorted = g_array_new(false, false, sizeof(Span));
     lines->names = g_string_chunk_new(MAX_LINE);
     lines->unfinished = g_string_new(NULL);
     return lines;
@@ -40,6 +42,7 @@ void perf_map_lines_free(PerfMapLines *lines)
     if (!lines)
         return;
     g_tree_unref(lines->spans);
+    g_array_unref(lines->unsorted);
     g_string_chunk_free(lines->names);
     g_string_free(lines->unfinished, true);
     g_free(lines);
@@ -89,7 +92,7 @@ static bool parse_line(PerfMapLines *lines, GString *line)
     /* Mono prints this for a trampoline that has no name. It still ends what was there before. */
     if (strcmp(cursor, "(null)") != 0)
         span.name = g_string_chunk_insert(lines->names, cursor);
-    overwrite(lines, span);
+    g_array_append_val(lines->unsorted, span);
     return true;
 }
 
@@ -109,8 +112,11 @@ void perf_map_lines_add(PerfMapLines *lines, const char *text, size_t size)
     }
 }
 
-const char *perf_map_lines_name(const PerfMapLines *lines, uint64_t address)
+const char *perf_map_lines_name(PerfMapLines *lines, uint64_t address)
 {
+    for (size_t i = 0; i < lines->unsorted->len; i++)
+        overwrite(lines, g_array_index(lines->unsorted, Span, i));
+    g_array_set_size(lines->unsorted, 0);
     const Span *span = g_tree_lookup(lines->spans, &(Span){.start = address, .end = address + 1});
     return span ? span->name : NULL;
 }

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMapLines, perf_map_lines_free)
 void perf_map_lines_add(PerfMapLines *lines, const char *text, size_t size);
 
 /* Lives as long as `lines`. NULL if no line covers `address`, or the last that does has no name. */
-const char *perf_map_lines_name(const PerfMapLines *lines, uint64_t address);
+const char *perf_map_lines_name(PerfMapLines *lines, uint64_t address);
 
 /* How many lines are malformed, over 64 KB, or still unfinished. */
 size_t perf_map_lines_ignored(const PerfMapLines *lines);

@@ -5,8 +5,7 @@ import pathlib
 import pytest
 
 from native import ask, start_symbolize, symbolize
-
-TARGET_USER, OTHER_USER = 60001, 60002
+from users import OTHER_USER, TARGET_USER
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 
 from harness import PROGRAMS, run
 from native import SYMBOLIZE, ask, build_library, functions, start_symbolize, symbolize
+from users import OTHER_USER, TARGET_USER, link
 
-TARGET_USER, OTHER_USER = 60001, 60002
 NO_MAP_FILES = ("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore")
 REPLACED = "it was replaced after the process loaded it"
 
@@ -74,11 +74,6 @@ def jailed(host):
 
 def refusal(process, path):
     return run(SYMBOLIZE, "names", path, process.pid, status=None, timeout=20).stderr.strip()
-
-
-def link(target, path, owner):
-    os.symlink(target, path)
-    os.lchown(path, owner, owner)
 
 
 def test_a_chrooted_process_is_named_after_it_has_gone(jailed, start):
