@@ -1,0 +1,93 @@
+/*
+ * A thread that waits for a lock still needs the object afterwards, and `lock` keeps its object in
+ * a local until the `finally`. So the objects are on the stack, where they are also pinned. Looking
+ * there finds flat locks, which no list records, and takes no longer in a process that has
+ * millions of monitors.
+ */
+#include "symres/mono/monitors.h"
+
+#include "bpf/lock_word.h"
+#include "symres/mono/thread_waits.h"
+
+enum {
+    VTABLE_PINNED = 2,       /* SGen's tag on an object's first word during a collection */
+    VTABLE_DOMAIN = 16,      /* in MonoVTable */
+    WAIT_LIST_LIMIT = 65536, /* more than there can be threads */
+};
+
+bool mono_monitors_use_semaphores(const MonoBinary *binary)
+{
+    return !mono_binary_at_least(binary, 6, 0);
+}
+
+uint32_t mono_monitor_owner(Memory *memory, uint64_t monitor)
+{
+    return memory_read_u16(memory, monitor + offsetof(struct monitor, owner));
+}
+
+/* The object's class, or 0 if this is no object: its vtable must belong to a live domain. */
+static uint64_t object_class(const MonoRuntime *runtime, Memory *memory, uint64_t object)
+{
+    uint64_t vtable = memory_read_u64(memory, object) & ~(uint64_t)VTABLE_PINNED;
+    uint64_t domain =
+        lock_may_be_object(vtable) ? memory_read_u64(memory, vtable + VTABLE_DOMAIN) : 0;
+    if (!domain)
+        return 0;
+    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
+    for (guint i = 0; i < domains->len; i++)
+        if (g_array_index(domains, uint64_t, i) == domain)
+            return memory_read_u64(memory, vtable + mono_runtime_layout(runtime)->vtable_class);
+    return 0;
+}
+
+/* Monitor.Wait puts an event of its own on the monitor's list, and sleeps on that. */
+static bool awaits_pulse(Memory *memory, uint64_t list, uint64_t futex)
+{
+    for (unsigned i = 0; list && i < WAIT_LIST_LIMIT; i++) {
+        uint64_t node[2]; /* a GSList: the event, and the next node */
+        if (!memory_read(memory, list, node, sizeof node))
+            break;
+        if (mono_wait_handle_has_futex(node[0], futex))
+            return true;
+        list = node[1];
+    }
+    return false;
+}
+
+static bool read_lock(const MonoRuntime *runtime, Memory *memory, uint64_t object, uint64_t futex,
+                      MonoLock *lock)
+{
+    uint64_t word = memory_read_u64(memory, object + OBJECT_LOCK_WORD);
+    *lock = (MonoLock){
+        .object = object, .monitor = lock_word_monitor(word), .owner = lock_word_flat_owner(word)};
+    if (!lock->monitor && !lock->owner)
+        return false;
+    lock->klass = object_class(runtime, memory, object);
+    if (!lock->klass || !lock->monitor)
+        return lock->klass;
+
+    struct monitor monitor;
+    if (!memory_read(memory, lock->monitor, &monitor, sizeof monitor))
+        return false;
+    lock->owner = monitor.owner;
+    bool semaphores = mono_monitors_use_semaphores(mono_runtime_binary(runtime));
+    if (futex && monitor_has_futex(&monitor, semaphores, futex))
+        lock->wait = MONO_LOCK_ENTERING;
+    else if (futex && awaits_pulse(memory, monitor.wait_list, futex))
+        lock->wait = MONO_LOCK_AWAITING_PULSE;
+    return true;
+}
+
+GArray *mono_locks_referenced(const MonoRuntime *runtime, Memory *memory, const uint64_t *words,
+                              size_t count, uint64_t futex)
+{
+    GArray *locks = g_array_new(false, false, sizeof(MonoLock));
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (const uint64_t *word = words; word < words + count; word++) {
+        MonoLock lock;
+        if (lock_may_be_object(*word) && g_hash_table_add(seen, (void *)word) &&
+            read_lock(runtime, memory, *word, futex, &lock))
+            g_array_append_val(locks, lock);
+    }
+    return locks;
+}
