@@ -131,6 +131,7 @@ bool report_request_parse(ReportRequest *request, const Command *command, bool d
         g_clear_pointer(&request->output, g_free);
     options->threads = words.threads;
     options->absolute = words.absolute;
+    options->without_ids = diff;
     options->width = request->output ? 0 : terminal_width();
     return choose_event(options, words.event, error) && choose_range(options, &words, error) &&
            choose_format(request, &words, diff, error);

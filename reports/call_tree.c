@@ -23,7 +23,7 @@ typedef struct {
 
 static bool by_owner(const CallTree *tree)
 {
-    return tree->shape.by == BY_THREAD || tree->shape.by == BY_PROCESS;
+    return grouping_is_by_owner(tree->shape.by);
 }
 
 static TallyKey place_of(const CallTree *tree, const Sample *sample)
@@ -35,18 +35,6 @@ static TallyKey place_of(const CallTree *tree, const Sample *sample)
     };
 }
 
-static char *owner_name(const CallTree *tree, ThreadId id)
-{
-    const Profile *source = tree->source;
-    const ProfileThread *thread = profile_thread(source, id);
-    bool process = tree->shape.by == BY_PROCESS;
-    if (!tree->shape.without_ids)
-        return process ? grouping_process_name(source, thread->process)
-                       : grouping_thread_name(source, id);
-    StringId name = process ? profile_process(source, thread->process)->name : thread->name;
-    return g_strdup(name ? profile_string(source, name) : "unnamed");
-}
-
 static StackId push_marker(CallTree *tree, StackId caller, const char *text)
 {
     return profile_add_stack(tree->names, caller, grouping_marker(tree->names, text));
@@ -55,9 +43,9 @@ static StackId push_marker(CallTree *tree, StackId caller, const char *text)
 static StackId root_of(CallTree *tree, Memo *memo, ThreadId thread)
 {
     if (!memo->roots[thread] && (tree->shape.threads || by_owner(tree))) {
-        g_autofree char *name = owner_name(tree, thread);
-        g_autofree char *text = g_strconcat("[", name, "]", NULL);
-        memo->roots[thread] = push_marker(tree, 0, text);
+        FrameId owner = grouping_owner(tree->shape.by, tree->names, tree->source, thread,
+                                       tree->shape.without_ids);
+        memo->roots[thread] = profile_add_stack(tree->names, 0, owner);
     }
     return memo->roots[thread];
 }
@@ -128,7 +116,8 @@ CallTree *call_tree_new(Profile *names, const Profile *source, EventKind event, 
     *tree = (CallTree){names, source, shape, .places = tally_new(), .leaves = tally_new()};
     for (size_t i = 0, count = profile_sample_count(source, event); i < count; i++) {
         Sample sample = profile_sample(source, event, i);
-        totals_add_sample(&tally_at(tree->places, place_of(tree, &sample))->totals, &sample);
+        if (!(shape.without_idle && sample.flags & SAMPLE_IDLE))
+            totals_add_sample(&tally_at(tree->places, place_of(tree, &sample))->totals, &sample);
     }
     place_all(tree);
     return tree;
@@ -158,6 +147,7 @@ StackId call_tree_node(const CallTree *tree, const Sample *sample)
 
 typedef struct {
     uint64_t total;
+    double variance;
     StackId child, sibling;
 } Branch;
 
@@ -169,9 +159,10 @@ static void add_outermost(const Profile *names, const Branch *branches, CallTree
         FrameId frame = profile_stack_frame(names, node);
         if (!open[frame]++) {
             FrameId caller = profile_stack_frame(names, profile_stack_caller(names, node));
-            tally_at(sums->total, (TallyKey){.first = frame})->totals.value += branches[node].total;
-            tally_at(sums->calls, (TallyKey){frame, .second = caller})->totals.value +=
-                branches[node].total;
+            Totals through = {branches[node].total, .variance = branches[node].variance};
+            totals_add(&tally_at(sums->total, (TallyKey){.first = frame})->totals, &through);
+            totals_add(&tally_at(sums->calls, (TallyKey){frame, .second = caller})->totals,
+                       &through);
         }
         StackId next = branches[node].child;
         for (; !next && node; node = profile_stack_caller(names, node)) {
@@ -191,6 +182,7 @@ CallTreeSums call_tree_sums(const CallTree *tree)
         const TallyRow *leaf = tally_row(tree->leaves, i);
         FrameId frame = profile_stack_frame(names, leaf->key.first);
         branches[leaf->key.first].total = leaf->totals.value;
+        branches[leaf->key.first].variance = leaf->totals.variance;
         totals_add(&tally_at(sums.self, (TallyKey){.first = frame})->totals, &leaf->totals);
     }
     for (StackId node = profile_stack_count(names); node; node--) {
@@ -198,6 +190,7 @@ CallTreeSums call_tree_sums(const CallTree *tree)
             continue;
         Branch *caller = &branches[profile_stack_caller(names, node)];
         caller->total += branches[node].total;
+        caller->variance += branches[node].variance;
         branches[node].sibling = caller->child;
         caller->child = node;
     }

@@ -13,6 +13,7 @@ typedef struct {
     bool threads;     /* the thread is the root frame */
     bool labels;      /* the label is the leaf, for events whose type says so */
     bool without_ids; /* threads and processes go by name alone, so that two runs match */
+    bool without_idle;
 } CallTreeShape;
 
 typedef struct CallTree CallTree;
@@ -32,8 +33,9 @@ const Tally *call_tree_leaves(const CallTree *tree);
 StackId call_tree_node(const CallTree *tree, const Sample *sample);
 
 /*
- * Sums by frame of `names` (`key.first`); all but `self` have only a value. Recursion counts once.
- * `calls` is what passed through a frame when `key.second` had called it, or 0 at the root.
+ * Sums by frame of `names` (`key.first`); all but `self` have only a value and its variance.
+ * Recursion counts once. `calls` is what passed through a frame when `key.second` had called it, or
+ * 0 at the root.
  */
 typedef struct {
     Tally *self, *total, *calls;

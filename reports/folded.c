@@ -124,7 +124,7 @@ bool folded_write_diff(const Report *before, const Report *after, FILE *out,
 {
     EventKind event = after->options.event;
     CallTreeShape shape = report_shape(after);
-    shape.without_ids = true;
+
     g_autoptr(Profile) names = profile_new();
     g_autoptr(CallTree) old_tree = call_tree_new(names, before->profile, event, shape);
     g_autoptr(CallTree) new_tree = call_tree_new(names, after->profile, event, shape);

@@ -1,16 +1,20 @@
 #include "reports/format.h"
 
 #include "reports/folded.h"
+#include "reports/json.h"
+#include "reports/text.h"
 
 #include <string.h>
 
 /* The first extension that fits wins, so ".speedscope.json" must come before ".json". */
 static const Format formats[] = {
+    {"text", {".txt"}, .shows_notices = true, .write = text_write, .write_diff = text_write_diff},
     {"folded",
      {".folded", ".collapsed"},
      .one_event = true,
      .write = folded_write,
      .write_diff = folded_write_diff},
+    {"json", {".json"}, .shows_notices = true, .write = json_write, .write_diff = json_write_diff},
 };
 
 const Format *format_from_name(const char *name)

@@ -22,8 +22,14 @@ bool grouping_from_name(const char *name, Grouping *by)
     return false;
 }
 
-static char *line_name(const Profile *source, const Frame *frame)
+bool grouping_is_by_owner(Grouping by)
 {
+    return by == BY_THREAD || by == BY_PROCESS;
+}
+
+char *grouping_line_name(const Profile *source, FrameId id)
+{
+    const Frame *frame = profile_frame(source, id);
     const char *name = profile_string(source, frame->name);
     const char *file = profile_string(source, frame->file);
     if (!frame->line)
@@ -36,7 +42,7 @@ static char *line_name(const Profile *source, const Frame *frame)
     return g_strdup_printf("%s %s:%u", name, base, frame->line);
 }
 
-static const char *owner_name(Grouping by, const Profile *source, const Frame *frame)
+static const char *container_name(Grouping by, const Profile *source, const Frame *frame)
 {
     if (frame->kind == FRAME_KERNEL)
         return "[kernel]";
@@ -56,12 +62,12 @@ FrameId grouping_frame(Grouping by, Profile *names, const Profile *source, Frame
     const Frame *from = profile_frame(source, frame);
     Frame group = {.kind = from->kind};
     if (by == BY_METHOD || by == BY_LINE) {
-        g_autofree char *line = by == BY_LINE ? line_name(source, from) : NULL;
+        g_autofree char *line = by == BY_LINE ? grouping_line_name(source, frame) : NULL;
         group.name = profile_add_string(names, line ? line : profile_string(source, from->name));
         group.module = profile_import_string(names, source, from->module);
     } else {
         group.kind = from->kind == FRAME_WRAPPER ? FRAME_MANAGED : from->kind;
-        group.name = profile_add_string(names, owner_name(by, source, from));
+        group.name = profile_add_string(names, container_name(by, source, from));
     }
     return group.name ? profile_add_frame(names, &group) : grouping_marker(names, "[unknown]");
 }
@@ -90,4 +96,22 @@ char *grouping_process_name(const Profile *profile, ProcessId process)
     return g_strdup_printf("%s%s%s pid=%u", profile_string(profile, known->name),
                            elsewhere ? "@" : "",
                            elsewhere ? profile_string(profile, known->host) : "", known->pid);
+}
+
+FrameId grouping_owner(Grouping by, Profile *names, const Profile *source, ThreadId thread,
+                       bool without_ids)
+{
+    ProcessId process = profile_thread(source, thread)->process;
+    StringId bare = by == BY_PROCESS ? profile_process(source, process)->name
+                                     : profile_thread(source, thread)->name;
+    g_autofree char *name = without_ids ? g_strdup(bare ? profile_string(source, bare) : "unnamed")
+                            : by == BY_PROCESS ? grouping_process_name(source, process)
+                                               : grouping_thread_name(source, thread);
+    g_autofree char *text = g_strconcat("[", name, "]", NULL);
+    return grouping_marker(names, text);
+}
+
+const char *grouping_frame_name(const Profile *names, FrameId frame)
+{
+    return profile_string(names, profile_frame(names, frame)->name);
 }

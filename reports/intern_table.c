@@ -46,6 +46,11 @@ uint32_t intern_hash(const void *bytes, size_t size)
     return mix(hash ^ word);
 }
 
+guint intern_hash_string(gconstpointer text)
+{
+    return intern_hash(text, strlen(text));
+}
+
 InternTable *intern_table_new(size_t key_size, size_t row_size)
 {
     InternTable *table = g_new(InternTable, 1);

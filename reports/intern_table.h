@@ -21,3 +21,4 @@ void *intern_table_row(const InternTable *table, uint32_t id);
 
 /* Seeded anew in each run, so that no file can be built to collide. */
 uint32_t intern_hash(const void *bytes, size_t size);
+guint intern_hash_string(gconstpointer text); /* a GHashFunc */

@@ -24,18 +24,13 @@ struct Profile {
     SampleTable samples[EVENT_KINDS];
 };
 
-static guint hash_string(gconstpointer text)
-{
-    return intern_hash(text, strlen(text));
-}
-
 Profile *profile_new(void)
 {
     Profile *profile = g_new0(Profile, 1);
     profile->text = g_string_chunk_new(STRING_BLOCK_SIZE);
     profile->strings = g_ptr_array_new();
     g_ptr_array_add(profile->strings, "");
-    profile->string_ids = g_hash_table_new(hash_string, g_str_equal);
+    profile->string_ids = g_hash_table_new(intern_hash_string, g_str_equal);
     profile->frames = intern_table_new(sizeof(Frame), sizeof(Frame));
     profile->stacks = intern_table_new(sizeof(StackNode), sizeof(StackNode));
     profile->modules = intern_table_new(sizeof(ProfileModule), sizeof(ProfileModule));

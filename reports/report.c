@@ -182,7 +182,8 @@ bool report_choose_event(Report *report, GError **error)
 
 CallTreeShape report_shape(const Report *report)
 {
-    return (CallTreeShape){report->options.by, report->options.threads, .labels = true};
+    return (CallTreeShape){report->options.by, report->options.threads, .labels = true,
+                           .without_ids = report->options.without_ids};
 }
 
 double report_diff_scale(const Report *before, const Report *after, EventKind event)

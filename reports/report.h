@@ -18,6 +18,7 @@ typedef struct {
     char **libraries; /* patterns for more assemblies or methods that are not the user's own */
     char *holders;    /* of which class the heap report lists the holders */
     bool absolute;    /* a diff compares totals, not rates */
+    bool without_ids; /* as in CallTreeShape */
     int rows;         /* of each table, or 0 for a number that suits the report */
     int width;        /* of text in columns, or 0 for no limit */
 } ReportOptions;

@@ -13,6 +13,8 @@ void totals_add_sample(Totals *totals, const Sample *sample)
             estimated && sample->count > 1 ? sample->value / sample->count : sample->value);
     totals->observations++;
     totals->estimates += estimated;
+    double independent = estimated ? 1 : MAX(sample->count, 1);
+    totals->variance += (double)sample->value * sample->value / independent;
 }
 
 void totals_add(Totals *totals, const Totals *more)
@@ -23,6 +25,7 @@ void totals_add(Totals *totals, const Totals *more)
     totals->longest = MAX(totals->longest, more->longest);
     totals->observations += more->observations;
     totals->estimates += more->estimates;
+    totals->variance += more->variance;
 }
 
 /* A Tally is an InternTable of TallyRow under another name. */

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t longest;      /* the greatest value of one occurrence */
     uint64_t observations; /* the samples summed */
     uint64_t estimates;    /* those of them that were scaled up */
+    double variance;       /* of `value`, were the observations to arrive at random */
 } Totals;
 
 void totals_add_sample(Totals *totals, const Sample *sample);
@@ -32,6 +33,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
 /* The key's row, added if it is new. Valid until the next addition. */
 TallyRow *tally_at(Tally *tally, TallyKey key);
+
+static inline void tally_add(Tally *tally, uint32_t first, uint32_t second, const Sample *sample)
+{
+    totals_add_sample(&tally_at(tally, (TallyKey){first, .second = second})->totals, sample);
+}
 
 /* The key's row, or one of zeros. */
 const TallyRow *tally_find(const Tally *tally, TallyKey key);

@@ -1,0 +1,12 @@
+/* The summary of every event in depth, for scripts. docs/reports.md gives the schema. */
+#pragma once
+
+#include "reports/format.h"
+#include "reports/summary/summary.h"
+
+#include <jansson.h>
+
+json_t *json_from_summary(const Summary *summary);
+
+bool json_write(const Report *report, FILE *out, GError **error);
+bool json_write_diff(const Report *before, const Report *after, FILE *out, GError **error);

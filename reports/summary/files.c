@@ -1,0 +1,121 @@
+/* Files opened and left open, and paths that are right only on Windows. */
+#include "reports/summary/event_section.h"
+
+enum {
+    FILE_ROWS = 4,
+    OPEN_ROWS = 3,
+    PATH_ROWS = 5,
+};
+
+/* The responsible frame with its line, or the marker that stands where no stack is known. */
+static const char *culprit(const EventSection *at, StackId stack)
+{
+    if (!stack)
+        return "[unknown]";
+    FrameId frame = profile_stack_frame(at->profile, blame_stack(at->blame, stack) ?: stack);
+    g_autofree char *name = grouping_line_name(at->profile, frame);
+    return summary_printf(at->section->summary, "%s", name);
+}
+
+static void add_files(const EventSection *at, const Tally *files)
+{
+    g_autoptr(GPtrArray) ranked = tally_ranked(files);
+    SummaryTable *table = summary_table(at->section, "files", NULL, FILE_ROWS);
+    for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
+        const TallyRow *file = ranked->pdata[i];
+        summary_row(
+            table, cell_value_of("Opens", at->event, &file->totals),
+            cell_time("held_ns", "Held", file->totals.extra),
+            cell_text("result", "Result",
+                      file->key.second ? profile_string(at->profile, file->key.second) : "ok"),
+            cell_text("name", "Path", section_key_name(at, KEY_STRING, file->key.first)));
+    }
+}
+
+static void add_still_open(const EventSection *at, const Tally *stacks, const Tally *paths)
+{
+    g_autoptr(GPtrArray) ranked = tally_ranked(stacks), parts = tally_grouped(paths);
+    SummaryTable *table = summary_table(at->section, "still_open", NULL, OPEN_ROWS);
+    for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
+        const TallyRow *stack = ranked->pdata[i];
+        SummaryRow *row = summary_row(
+            table, cell_value_of("Files", at->event, &stack->totals),
+            cell_text("name", "Still open at the end, opened by", culprit(at, stack->key.first)));
+        section_shares(at, row, "paths", "path", parts, stack->key.first, KEY_STRING);
+        if (table->summary->in_depth)
+            summary_stack(row, "stack", "at", at->profile, stack->key.first);
+    }
+}
+
+void summarise_file(const EventSection *at)
+{
+    g_autoptr(Tally) files = tally_new(), open_stacks = tally_new(), open_paths = tally_new();
+    uint64_t failed = 0, open = 0;
+    for (size_t i = 0; i < at->count; i++) {
+        Sample sample = section_sample(at, i);
+        tally_add(files, sample.label, sample.detail, &sample);
+        failed += sample.detail ? sample.value : 0;
+        if (sample.flags & SAMPLE_OPEN) {
+            open += sample.value;
+            tally_add(open_stacks, sample.stack, 0, &sample);
+            tally_add(open_paths, sample.stack, sample.label, &sample);
+        }
+    }
+    section_totals(at, "{} opens", NULL);
+    summary_fact(at->section, cell_count("failed", "{} failed", failed));
+    summary_fact(at->section, cell_count("closed", "{} closed", at->totals.value - failed - open));
+    summary_fact(at->section, cell_count("open", "{} still open", open));
+    add_still_open(at, open_stacks, open_paths);
+    add_files(at, files);
+    section_sites(at, "Opening", 0);
+}
+
+static void add_line(SummaryRow *row, const char *key, const char *title, const char *text)
+{
+    Detail *detail = summary_detail(row, key, title);
+    detail->is_stack = true;
+    summary_detail_add(row, detail, text, 0);
+}
+
+static void add_path(const EventSection *at, SummaryTable *table, const TallyRow *access)
+{
+    Sample sample = section_sample(at, access->note);
+    const char *existing = profile_string(at->profile, sample.detail);
+    const char *used = culprit(at, sample.stack), *built = culprit(at, sample.peer_stack);
+    SummaryRow *row = summary_row(
+        table, cell_value_of("Count", at->event, &access->totals),
+        cell_text("result", "Result", sample.flags & SAMPLE_REMAPPED ? "remapped" : "failed"),
+        cell_text("asked", "Path asked for", profile_string(at->profile, sample.label)),
+        cell_text("existing", NULL, existing), cell_text("used_by", NULL, used),
+        cell_text("built_by", NULL, built));
+    add_line(row, NULL, "exists as", existing);
+    add_line(row, NULL, "used by", used);
+    add_line(row, NULL, "built by", built);
+    if (table->summary->in_depth) {
+        summary_stack(row, "stack", "used at", at->profile, sample.stack);
+        summary_stack(row, "built_stack", "built at", at->profile,
+                      profile_stack_caller(at->profile, sample.peer_stack) ? sample.peer_stack : 0);
+    }
+}
+
+void summarise_path(const EventSection *at)
+{
+    g_autoptr(Tally) accesses = tally_new();
+    uint64_t remapped = 0;
+    for (size_t i = 0; i < at->count; i++) {
+        Sample sample = section_sample(at, i);
+        TallyRow *access =
+            tally_at(accesses, (TallyKey){sample.label, sample.stack, sample.peer_stack,
+                                          sample.flags & SAMPLE_REMAPPED});
+        totals_add_sample(&access->totals, &sample);
+        access->note = i;
+        remapped += sample.flags & SAMPLE_REMAPPED ? sample.value : 0;
+    }
+    section_totals(at, "{} accesses", NULL);
+    summary_fact(at->section, cell_count("failed", "{} failed", at->totals.value - remapped));
+    summary_fact(at->section, cell_count("remapped", "{} remapped", remapped));
+    g_autoptr(GPtrArray) ranked = tally_ranked(accesses);
+    SummaryTable *table = summary_table(at->section, "paths", NULL, PATH_ROWS);
+    for (size_t i = 0; i < summary_take(table, ranked->len); i++)
+        add_path(at, table, ranked->pdata[i]);
+}
