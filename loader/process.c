@@ -19,7 +19,7 @@ static void thread_free(Thread *thread)
 }
 
 Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace *space,
-                     const char *name, bool debug_file_lines)
+                     const char *name, bool all_lines)
 {
     Process *process = g_new(Process, 1);
     *process = (Process){
@@ -27,7 +27,7 @@ Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace 
         .pid = pid,
         .journal = journal,
         .space = space,
-        .symbolizer = space ? symbolizer_new(space, debug_file_lines) : NULL,
+        .symbolizer = space ? symbolizer_new(space, all_lines) : NULL,
         .cache = space ? memory_cache_new(address_space_memory(space)) : NULL,
         .name = g_strdup(space ? address_space_application(space) : name),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free),
@@ -42,6 +42,7 @@ void process_free(Process *process)
     g_hash_table_unref(process->threads);
     g_free(process->name);
     memory_free(process->cache);
+    g_clear_pointer(&process->mono_threads, mono_threads_free);
     g_clear_pointer(&process->symbolizer, symbolizer_free);
     g_clear_pointer(&process->space, address_space_free);
     g_free(process);
@@ -101,6 +102,8 @@ void process_describe(Process *process)
         return;
     for (size_t i = 0; i < address_space_region_count(process->space); i++) {
         const Module *module = address_space_region(process->space, i)->module;
+        if (module && module_problem(module))
+            profile_add_notice(process->journal->profile, module_problem(module));
         if (module)
             add_module(process->journal, elf_file_path(module_file(module)),
                        elf_file_build_id(module_file(module)));
@@ -157,7 +160,19 @@ static void rename_thread(Thread *thread, const char *name)
 void process_adopt_runtime(Process *process, MonoRuntime *runtime)
 {
     process->runtime = runtime;
+    process->mono_threads = mono_threads_new(mono_runtime_binary(runtime));
     store_process(process);
+    g_autoptr(GArray) threads =
+        mono_threads_list(process->mono_threads, address_space_memory(process->space),
+                          address_space_proc(process->space));
+    for (guint i = 0; i < threads->len; i++) {
+        const MonoThread *managed = &g_array_index(threads, MonoThread, i);
+        Thread *thread = get_thread(process, managed->tid);
+        thread->thread_pointer = managed->thread_pointer;
+        if (managed->name)
+            rename_thread(thread, managed->name);
+        store_thread(process, managed->tid, thread);
+    }
 }
 
 ThreadId process_thread(Process *process, pid_t tid)

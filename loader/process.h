@@ -33,7 +33,7 @@ typedef struct {
 
 /* Takes `space`, which may be NULL. `name` stands in for the application's name then. */
 Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace *space,
-                     const char *name, bool debug_file_lines);
+                     const char *name, bool all_lines);
 void process_free(Process *process);
 
 /* Its memory, cached, but no older than `time`. Only for a process that has a `space`. */

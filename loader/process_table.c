@@ -12,17 +12,17 @@ struct ProcessTable {
     Recorder *recorder;
     SourceSet *sources;
     ModuleCache *modules;
-    bool debug_file_lines;
+    bool all_lines;
     GHashTable *by_pid;
     char *application;
 };
 
 ProcessTable *process_table_new(Recorder *recorder, SourceSet *sources, ModuleCache *modules,
-                                bool debug_file_lines)
+                                bool all_lines)
 {
     ProcessTable *table = g_new(ProcessTable, 1);
-    *table = (ProcessTable){
-        recorder, sources, modules, debug_file_lines, g_hash_table_new(NULL, NULL), NULL};
+    *table =
+        (ProcessTable){recorder, sources, modules, all_lines, g_hash_table_new(NULL, NULL), NULL};
     recorder->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free);
     return table;
 }
@@ -121,8 +121,7 @@ static Process *add_process(ProcessTable *table, uint32_t serial, pid_t pid, Add
                             uint64_t opened_at, const char *name)
 {
     Recorder *recorder = table->recorder;
-    Process *process =
-        process_new(&recorder->journal, serial, pid, space, name, table->debug_file_lines);
+    Process *process = process_new(&recorder->journal, serial, pid, space, name, table->all_lines);
     process->opened_at = opened_at;
     g_hash_table_insert(recorder->processes, GUINT_TO_POINTER(serial), process);
     g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);

@@ -7,7 +7,7 @@ typedef struct ProcessTable ProcessTable;
 
 /* Borrows both, and fills `recorder->processes`. */
 ProcessTable *process_table_new(Recorder *recorder, SourceSet *sources, ModuleCache *modules,
-                                bool debug_file_lines);
+                                bool all_lines);
 void process_table_free(ProcessTable *table);
 
 /* Starts to record a running process. Takes `space`, which was opened at `opened_at`. */

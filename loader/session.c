@@ -104,7 +104,7 @@ static bool set_up(Session *session, const SessionOptions *options, GError **err
     recorder->prober = prober_new(recorder->programs);
     recorder->stacks = stack_table_new(&recorder->journal, recorder->programs);
     session->processes =
-        process_table_new(recorder, session->sources, session->modules, options->debug_file_lines);
+        process_table_new(recorder, session->sources, session->modules, options->all_lines);
     if (!(session->mappings = mapping_watch_new(process_table_map, session->processes, error)))
         return false;
     session->ring =

@@ -8,7 +8,7 @@ typedef struct Session Session;
 typedef struct {
     uint32_t events; /* from source_set_parse_events; 0 just to walk stacks */
     unsigned frequency;
-    bool debug_file_lines;
+    bool all_lines;
     const char *extra_group;    /* of programs to load besides the sources'; or NULL */
     const char *const *command; /* that is going to be launched; or NULL */
     ProgramOptions programs;

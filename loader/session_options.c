@@ -32,7 +32,7 @@ GOptionEntry *session_arguments_entries(SessionArguments *arguments, const GOpti
         {"any-runtime", 0, 0, G_OPTION_ARG_NONE, &arguments->any_runtime,
          "Attach even if the process has not loaded Mono yet", NULL},
         {"native-lines", 0, 0, G_OPTION_ARG_NONE, &arguments->native_lines,
-         "Read native lines and inlines from separate debug files too", NULL},
+         "Read native lines and inlines from large and separate debug files too", NULL},
         /* These three let tests and benchmarks reach the paths of older kernels and of overload. */
         {"perf-uprobes", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments->perf_uprobes, NULL,
          NULL},
@@ -59,7 +59,7 @@ bool session_arguments_check(const SessionArguments *arguments, SessionOptions *
         return usage_fail(error, "--frequency must be from 1 to %d", HIGHEST_FREQUENCY);
     *options = (SessionOptions){
         .frequency = arguments->frequency,
-        .debug_file_lines = arguments->native_lines,
+        .all_lines = arguments->native_lines,
         .programs = {arguments->perf_uprobes, arguments->ring_kb * 1024U,
                      arguments->announced_slots},
     };

@@ -13,6 +13,7 @@ struct Module {
     Proc *proc; /* the first to map it, in whose root its debug file is looked for */
     NativeSymbols *symbols;
     AotImage *aot_image;
+    GError *aot_error;
     bool is_runtime;
     MonoBinary *binary;
     GError *binary_error;
@@ -37,6 +38,7 @@ void module_unref(Module *module)
     g_clear_pointer(&module->binary, mono_binary_free);
     g_clear_error(&module->binary_error);
     g_clear_pointer(&module->aot_image, aot_image_free);
+    g_clear_error(&module->aot_error);
     native_symbols_free(module->symbols);
     g_clear_pointer(&module->proc, proc_free);
     elf_file_unref(module->file);
@@ -79,7 +81,7 @@ static Module *add_module(ModuleCache *cache, const char *key, ElfFile *file, co
     module->name = g_path_get_basename(elf_file_path(file));
     module->proc = proc ? proc_ref(proc) : NULL;
     module->symbols = native_symbols_new(file, module->proc);
-    module->aot_image = aot_image_detect(file) ? aot_image_open(file, NULL) : NULL;
+    module->aot_image = aot_image_detect(file) ? aot_image_open(file, &module->aot_error) : NULL;
     module->is_runtime = mono_binary_detect(file);
     g_hash_table_insert(cache->modules, g_strdup(key), module);
     return module_ref(module);
@@ -132,6 +134,11 @@ NativeSymbols *module_symbols(const Module *module)
 AotImage *module_aot_image(const Module *module)
 {
     return module->aot_image;
+}
+
+const char *module_problem(const Module *module)
+{
+    return module->aot_error ? module->aot_error->message : NULL;
 }
 
 bool module_is_runtime(const Module *module)

@@ -32,6 +32,9 @@ const char *module_name(const Module *module); /* the file's base name */
 NativeSymbols *module_symbols(const Module *module);
 AotImage *module_aot_image(const Module *module); /* NULL unless it is one, of a known format */
 
+/* Why its code cannot be unwound or named, or NULL. */
+const char *module_problem(const Module *module);
+
 /* Whether it holds the Mono runtime. The two calls after this one are only for such a module. */
 bool module_is_runtime(const Module *module);
 MonoBinary *module_binary(Module *module, GError **error);

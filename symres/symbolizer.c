@@ -2,9 +2,12 @@
 
 #include "symres/mono/trampoline.h"
 
+/* Lines cost some four times the size of the DWARF in memory, and Mono's own is 10 MB. */
+#define SMALL_DWARF (2 << 20)
+
 struct Symbolizer {
     AddressSpace *space;
-    bool debug_file_lines;
+    bool all_lines;
     AssemblySet *assemblies;
     PerfMap *perf_map;
     /* What the strings of the last answer belong to. */
@@ -12,11 +15,11 @@ struct Symbolizer {
     char *stub_name;
 };
 
-Symbolizer *symbolizer_new(AddressSpace *space, bool debug_file_lines)
+Symbolizer *symbolizer_new(AddressSpace *space, bool all_lines)
 {
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
     symbolizer->space = space;
-    symbolizer->debug_file_lines = debug_file_lines;
+    symbolizer->all_lines = all_lines;
     symbolizer->assemblies = assembly_set_new(space);
     symbolizer->perf_map = perf_map_new(address_space_proc(space));
     return symbolizer;
@@ -160,14 +163,19 @@ static bool resolve_aot(Symbolizer *symbolizer, AotImage *image, uint64_t addres
     return true;
 }
 
+static bool has_small_dwarf(const Module *module)
+{
+    AddressRange dwarf;
+    return elf_file_section(module_file(module), ".debug_info", &dwarf) &&
+           dwarf.end - dwarf.start <= SMALL_DWARF;
+}
+
 static size_t resolve_native(const Symbolizer *symbolizer, Module *module, uint64_t address,
                              Symbol *symbols)
 {
     NativeFrame frames[SYMBOL_INLINE_LIMIT] = {0};
-    AddressRange dwarf;
     size_t count = 1;
-    if (symbolizer->debug_file_lines ||
-        elf_file_section(module_file(module), ".debug_info", &dwarf))
+    if (symbolizer->all_lines || has_small_dwarf(module))
         count =
             native_symbols_resolve(module_symbols(module), address, frames, SYMBOL_INLINE_LIMIT);
     else

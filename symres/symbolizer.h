@@ -40,10 +40,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CompiledCode, compiled_code_free)
 typedef struct Symbolizer Symbolizer;
 
 /*
- * Borrows `space`. Native code has lines and inlined functions if its file holds DWARF, and with
- * `debug_file_lines` also if a separate debug file does, which costs far more to load.
+ * Borrows `space`. Native code has lines and inlined functions if its file holds up to 2 MB of
+ * DWARF. With `all_lines`, larger files and separate debug files are read too.
  */
-Symbolizer *symbolizer_new(AddressSpace *space, bool debug_file_lines);
+Symbolizer *symbolizer_new(AddressSpace *space, bool all_lines);
 void symbolizer_free(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
 
