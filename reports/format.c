@@ -1,6 +1,7 @@
 #include "reports/format.h"
 
 #include "reports/folded.h"
+#include "reports/html/page.h"
 #include "reports/json.h"
 #include "reports/text.h"
 
@@ -15,6 +16,11 @@ static const Format formats[] = {
      .write = folded_write,
      .write_diff = folded_write_diff},
     {"json", {".json"}, .shows_notices = true, .write = json_write, .write_diff = json_write_diff},
+    {"html",
+     {".html", ".htm"},
+     .shows_notices = true,
+     .write = page_write,
+     .write_diff = page_write_diff},
 };
 
 const Format *format_from_name(const char *name)

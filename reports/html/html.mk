@@ -1,0 +1,39 @@
+# The viewer goes into the binary as three C arrays. Building it needs no Node; linting it does.
+VIEWER      := reports/html/viewer
+VIEWER_GEN  := $(BUILD)/gen/reports/html
+VIEWER_JS   := $(filter-out %/main.js,$(sort $(wildcard $(VIEWER)/*.js))) $(VIEWER)/main.js
+VIEWER_LINT := $(BUILD)/viewer-lint
+
+$(foreach kind,obj sanitized fuzzed,$(BUILD)/$(kind)/reports/html/page.o) \
+$(BUILD)/lint/reports/html/page.c.ok: $(addprefix $(VIEWER_GEN)/page.,html.inc css.inc js.inc)
+
+c_string = { od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g'; echo 0; } > $@
+
+$(VIEWER_GEN)/%.inc: $(VIEWER)/%
+	@mkdir -p $(@D)
+	$(c_string)
+
+$(VIEWER_GEN)/page.js.inc: $(VIEWER_GEN)/page.js
+	$(c_string)
+
+# The modules become one by losing their imports. So no two may declare the same name, and only
+# main.js, which comes last, may use another module while it loads.
+$(VIEWER_GEN)/page.js: $(VIEWER_JS)
+	@mkdir -p $(@D)
+	sed -e '/^import .*;$$/d' -e '/^import {$$/,/;$$/d' $^ > $@
+
+.PHONY: lint-viewer
+lint: lint-viewer
+
+lint-viewer: export PATH := $(abspath $(VIEWER_LINT))/node_modules/.bin:$(PATH)
+lint-viewer: export NODE_PATH := $(abspath $(VIEWER_LINT))/node_modules
+lint-viewer: $(VIEWER_LINT)/installed
+	prettier --log-level warn --config reports/html/lint/package.json --check reports/html/lint $(VIEWER)
+	eslint --max-warnings 0 --config reports/html/lint/eslint.config.cjs $(VIEWER)
+	tsc --project reports/html/lint/tsconfig.json
+
+$(VIEWER_LINT)/installed: reports/html/lint/package.json reports/html/lint/package-lock.json
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund
+	@touch $@
