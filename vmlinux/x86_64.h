@@ -35,7 +35,16 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
 struct task_struct {
+    unsigned int __state;
+    int on_cpu;
+    unsigned long nvcsw, nivcsw;
+    __u64 start_time;
+    struct sched_entity se;
     unsigned int flags;
     unsigned int in_execve : 1;
     int pid;
@@ -46,6 +55,15 @@ struct task_struct {
     struct signal_struct *signal;
     char comm[16];
     struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop
