@@ -1,0 +1,9 @@
+/* The live view as lines of text, for a pipe or a file. */
+#pragma once
+
+#include "loader/top/live_data.h"
+
+#include <stdio.h>
+
+/* Prints every view that has rows, over the newest `intervals`, each with up to `rows` rows. */
+void plain_print(const LiveData *data, size_t intervals, size_t rows, FILE *out);
