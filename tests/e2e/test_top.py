@@ -16,7 +16,7 @@ SPELLED_NAME = r"Né\x1b[2J\x1b]2;x\x07<t>"
 
 @pytest.fixture
 def server(start, runtime):
-    return start(*runtime.command, compile_program("GameServer"), HOSTILE_NAME,
+    return start(runtime.mono, compile_program("GameServer"), HOSTILE_NAME,
                  env={**os.environ, "LC_ALL": "C.UTF-8"})
 
 
@@ -80,8 +80,9 @@ def test_methods_are_sorted_by_any_column(top):
     assert totals == sorted(totals, reverse=True) and 50 < totals[0] <= 100
 
     top.press(">", ">")
-    names = [row.split(maxsplit=3)[3][:12] for row in rows(top.wait_for("*Method"))]
-    assert [name[0] for name in names] == sorted(name[0] for name in names)
+    top.enter("/Game.Physics:")
+    names = [row.split(maxsplit=3)[3] for row in rows(top.wait_for("Esc clears"))]
+    assert len(names) > 1 and names == sorted(names)
 
 
 def test_filter_ignores_case_and_is_cleared(top):
