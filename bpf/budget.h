@@ -31,7 +31,7 @@ static __always_inline __u32 budget_admit(struct budget *budget, __u64 now, __u3
         return 0;
     /* A burst gets twice the budget, and then thins out quickly. */
     if (++budget->admitted >= 2 * per_second) {
-        budget->admitted -= per_second / 4;
+        budget->admitted -= per_second / 2;
         budget->one_in = 2 * weight;
     }
     return weight ? weight : 1;

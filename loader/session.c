@@ -21,6 +21,8 @@ enum {
     GENERATION_LIMIT = 400000,
     RECORDS_PER_CLOCK_CHECK = 64,
     MOST_FDS = 8,
+    /* New code must be named before it is freed, even when the target keeps every CPU busy. */
+    OWN_NICENESS = -10,
 };
 
 struct Session {
@@ -87,6 +89,14 @@ static void start_clock(Journal *journal, uint64_t start)
     journal->start = start;
     profile_info(journal->profile)->start_unix_ns =
         g_get_real_time() * 1000 - (clock_now() - start);
+}
+
+/* Comes after any fork, so that a launched program keeps the priority that it would have had. */
+static void begin(Session *session)
+{
+    if (!session->recorder.journal.start)
+        start_clock(&session->recorder.journal, clock_now());
+    (void)setpriority(PRIO_PROCESS, 0, OWN_NICENESS);
 }
 
 static bool set_up(Session *session, const SessionOptions *options, GError **error)
@@ -170,8 +180,7 @@ Process *session_attach(Session *session, pid_t pid, bool any_runtime, GError **
         address_space_runtime(space, error);
         return NULL;
     }
-    if (!session->recorder.journal.start)
-        start_clock(&session->recorder.journal, clock_now());
+    begin(session);
     return process_table_attach(session->processes, g_steal_pointer(&space), now);
 }
 
@@ -199,7 +208,7 @@ void session_expect_exec(Session *session, pid_t pid)
     if (!attach_if_runtime(session, pid, program) && !attach_if_runtime(session, pid, neighbour))
         attach_if_runtime(session, pid, "mono");
     session->recorder.bpf->bss->launched_pid = pid;
-    start_clock(&session->recorder.journal, clock_now());
+    begin(session);
 }
 
 /* Gives whether one of the first `count` of `polls` is readable. */

@@ -215,10 +215,10 @@ static Attached *find_attached(const SourceSet *set, pid_t pid, const Module *mo
     return NULL;
 }
 
-bool source_set_attach(SourceSet *set, pid_t pid, Module *module)
+void source_set_attach(SourceSet *set, pid_t pid, Module *module)
 {
-    if (find_attached(set, pid, module))
-        return false;
+    if (!profile_info(set->recorder->journal.profile)->events || find_attached(set, pid, module))
+        return;
     Attached *attached = g_new(Attached, 1);
     *attached = (Attached){.target = {pid, module_ref(module)},
                            .uprobes = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free),
@@ -238,7 +238,6 @@ bool source_set_attach(SourceSet *set, pid_t pid, Module *module)
                             g_strdup_printf("%s events are missing: %s", event_name(source->event),
                                             error->message));
     }
-    return true;
 }
 
 void source_set_note_missing(SourceSet *set, pid_t pid, const Module *module)

@@ -24,8 +24,8 @@ void source_set_stop(SourceSet *set, uint64_t now);
 /* Also brings the Profile's counts of what was taken and lost up to date. */
 void source_set_flush(SourceSet *set, uint64_t now);
 
-/* Places every probe in the runtime `module` of `pid`, unless that has been done: then false. */
-bool source_set_attach(SourceSet *set, pid_t pid, Module *module);
+/* Places every probe in the runtime `module` of `pid`, once. With no source, places none. */
+void source_set_attach(SourceSet *set, pid_t pid, Module *module);
 
 /* Adds a notice for each source that could not be attached there. */
 void source_set_note_missing(SourceSet *set, pid_t pid, const Module *module);

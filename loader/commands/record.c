@@ -10,17 +10,11 @@
 
 #include <string.h>
 #include <sys/pidfd.h>
-#include <sys/resource.h>
 
 /* A little under a second, so that no more than the last second is lost if we are killed. */
 #define FLUSH_INTERVAL (950 * NS_PER_MS)
 /* How long a launched program that was told to stop is still recorded. */
 #define SHUTDOWN_GRACE (2 * NS_PER_SECOND)
-
-enum {
-    /* New code must be named before it is freed, even when the target keeps every CPU busy. */
-    OWN_NICENESS = -10
-};
 
 typedef struct {
     SessionArguments session;
@@ -143,7 +137,7 @@ static bool record(Recording *recording, GError **error)
     /* A launched program has the terminal to itself. */
     bool show_progress = !recording->arguments->quiet && !child;
     uint64_t end = recording->duration ? journal->start + recording->duration : NEVER;
-    uint64_t next_flush = clock_now() + FLUSH_INTERVAL;
+    uint64_t next_flush = clock_now();
     bool written = true;
     while (written && clock_now() < end) {
         if (show_progress)
@@ -185,7 +179,6 @@ static int run(const Command *command, int argc, char **argv, GError **error)
     if (!(recording.session = session_new(&options, error)) ||
         !(options.command ? launch : attach)(&recording, error))
         return STATUS_FAILURE;
-    (void)setpriority(PRIO_PROCESS, 0, OWN_NICENESS);
 
     g_autoptr(GError) failure = NULL;
     bool recorded = record(&recording, &failure);

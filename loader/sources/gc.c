@@ -3,19 +3,26 @@
 
 static const SourceProbe probes[] = {{PROBE_GC_EVENT, "gc_event", 0}, {0}};
 
-static const char *generation_name(const Process *process, unsigned did)
+/* By GC_PAUSE_* bits. A concurrent major starts in the pause of a nursery collection. */
+static const struct {
+    const char *generation;
+    unsigned collections;
+} pause_kinds[] = {
+    [0] = {"no collection", 0},
+    [GC_PAUSE_MINOR_ENDED] = {"nursery", 1},
+    [GC_PAUSE_MAJOR_STARTED] = {"start of a major", 0},
+    [GC_PAUSE_MAJOR_STARTED | GC_PAUSE_MINOR_ENDED] = {"nursery, start of a major", 1},
+    [GC_PAUSE_MAJOR_ENDED] = {"major", 1},
+    [GC_PAUSE_MAJOR_ENDED | GC_PAUSE_MINOR_ENDED] = {"nursery and major", 2},
+};
+
+static unsigned pause_kind(const Process *process, unsigned did)
 {
-    if (did & GC_PAUSE_MAJOR_ENDED)
-        return "major";
-    if (did & GC_PAUSE_MAJOR_STARTED)
-        return "major, concurrent start";
-    if (!(did & GC_PAUSE_MINOR_ENDED))
-        return "no collection";
-    /* Boehm has one generation, which it calls the first. */
-    return process->runtime && mono_binary_collector(mono_runtime_binary(process->runtime)) ==
-                                   MONO_COLLECTOR_BOEHM
-               ? "major"
-               : "nursery";
+    /* Boehm has one generation, and says that a collection starts and ends outside its pause. */
+    if (process->runtime &&
+        mono_binary_collector(mono_runtime_binary(process->runtime)) == MONO_COLLECTOR_BOEHM)
+        return GC_PAUSE_MAJOR_ENDED;
+    return did & GC_PAUSE_MAJOR_ENDED ? did & ~GC_PAUSE_MAJOR_STARTED : did;
 }
 
 static void record(Recorder *recorder, G_GNUC_UNUSED void *state, Process *process,
@@ -25,9 +32,9 @@ static void record(Recorder *recorder, G_GNUC_UNUSED void *state, Process *proce
     Sample sample = process_sample(process, header);
     sample.value = pause->value;
     sample.extra = pause->extra;
-    sample.count =
-        !!(header->kind & GC_PAUSE_MINOR_ENDED) + !!(header->kind & GC_PAUSE_MAJOR_ENDED);
-    sample.label = journal_string(&recorder->journal, generation_name(process, header->kind));
+    unsigned kind = pause_kind(process, header->kind);
+    sample.count = pause_kinds[kind].collections;
+    sample.label = journal_string(&recorder->journal, pause_kinds[kind].generation);
     profile_add_sample(recorder->journal.profile, EVENT_GC, &sample);
 }
 
