@@ -56,8 +56,12 @@ static bool choose_format(ReportRequest *request, const Words *words, bool diff,
     return true;
 }
 
-static bool choose_event(ReportOptions *options, const char *name, GError **error)
+static bool choose_event(ReportOptions *options, const Format *format, const char *name,
+                         GError **error)
 {
+    if (name && format->event && strcmp(name, format->event) != 0)
+        return usage_fail(error, "%s holds only %s, not %s", format->name, format->event, name);
+    name = name ? name : format->event;
     if (!name && options->holders)
         name = event_name(EVENT_HEAP);
     options->one_event = name;
@@ -133,8 +137,8 @@ bool report_request_parse(ReportRequest *request, const Command *command, bool d
     options->absolute = words.absolute;
     options->without_ids = diff;
     options->width = request->output ? 0 : terminal_width();
-    return choose_event(options, words.event, error) && choose_range(options, &words, error) &&
-           choose_format(request, &words, diff, error);
+    return choose_format(request, &words, diff, error) && choose_range(options, &words, error) &&
+           choose_event(options, request->format, words.event, error);
 }
 
 void report_request_clear(ReportRequest *request)

@@ -77,7 +77,12 @@ static void find_sites(Blame *blame, const uint8_t *ranks)
         bool is_root_marker = !caller && profile_frame(profile, frame)->kind == FRAME_MARKER;
         Rank rank = is_root_marker ? RANK_RUNTIME : ranks[frame];
         blame->sites[id] = rank && rank >= ranks[profile_stack_frame(profile, below)] ? id : below;
+        /* With no managed code below, the kernel is blamed on the function that entered it. */
         StackId from = below ? below : caller;
+        if (!below &&
+            profile_frame(profile, profile_stack_frame(profile, caller))->kind == FRAME_KERNEL &&
+            blame->callers[caller])
+            from = blame->callers[caller];
         blame->callers[id] =
             from && blame_leaf(blame, from) == blame->groups[frame] ? blame->callers[from] : from;
     }
@@ -132,7 +137,36 @@ FrameId blame_site(const Blame *blame, const Sample *sample)
                          : blame_leaf(blame, blame->sites[sample->stack] ?: sample->stack);
 }
 
+FrameId blame_peer(const Blame *blame, const Sample *sample)
+{
+    StackId stack = sample->peer_stack;
+    return stack ? blame_leaf(blame, blame->sites[stack] ?: stack) : 0;
+}
+
 FrameId blame_caller(const Blame *blame, StackId stack)
 {
     return blame->callers[stack] ? blame_leaf(blame, blame->callers[stack]) : 0;
+}
+
+Sites blame_sites(const Blame *blame, EventKind event)
+{
+    Sites sites = {.sites = tally_new(), .labels = tally_new(), .callers = tally_new()};
+    for (size_t i = 0; i < profile_sample_count(blame->profile, event); i++) {
+        Sample sample = profile_sample(blame->profile, event, i);
+        FrameId site = blame_site(blame, &sample);
+        totals_add_sample(&sites.totals, &sample);
+        tally_add(sites.sites, site, 0, &sample);
+        tally_add(sites.labels, site, sample.label, &sample);
+        if (!blame->owners)
+            tally_add(sites.callers, site,
+                      blame_caller(blame, blame->sites[sample.stack] ?: sample.stack), &sample);
+    }
+    return sites;
+}
+
+void sites_clear(Sites *sites)
+{
+    g_clear_pointer(&sites->sites, tally_free);
+    g_clear_pointer(&sites->labels, tally_free);
+    g_clear_pointer(&sites->callers, tally_free);
 }

@@ -27,5 +27,18 @@ FrameId blame_leaf(const Blame *blame, StackId stack);
 /* The sample's thread or process, if those are the groups; else its responsible frame or leaf. */
 FrameId blame_site(const Blame *blame, const Sample *sample);
 
+/* The responsible frame or leaf of the sample's peer stack, or 0. */
+FrameId blame_peer(const Blame *blame, const Sample *sample);
+
 /* Who is responsible for calling the stack's last frame, recursion aside. 0 at the root. */
 FrameId blame_caller(const Blame *blame, StackId stack);
+
+/* An event's sums by site; and under each site, as `key.first`, by label and by caller. */
+typedef struct {
+    Totals totals;
+    Tally *sites, *labels, *callers;
+} Sites;
+
+Sites blame_sites(const Blame *blame, EventKind event);
+void sites_clear(Sites *sites);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sites, sites_clear)

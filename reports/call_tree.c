@@ -54,7 +54,9 @@ static StackId push_frame(CallTree *tree, Memo *memo, StackId caller, FrameId fr
 {
     Grouping by = tree->shape.by;
     if (!memo->frames[frame])
-        memo->frames[frame] = grouping_frame(by, tree->names, tree->source, frame);
+        memo->frames[frame] = by == BY_METHOD && tree->shape.keep_lines
+                                  ? profile_import_frame(tree->names, tree->source, frame)
+                                  : grouping_frame(by, tree->names, tree->source, frame);
     bool within_group = by != BY_METHOD && by != BY_LINE &&
                         profile_stack_frame(tree->names, caller) == memo->frames[frame];
     return within_group ? caller : profile_add_stack(tree->names, caller, memo->frames[frame]);

@@ -14,6 +14,7 @@ typedef struct {
     bool labels;      /* the label is the leaf, for events whose type says so */
     bool without_ids; /* threads and processes go by name alone, so that two runs match */
     bool without_idle;
+    bool keep_lines; /* by method, frames keep their file and line, and so differ by them */
 } CallTreeShape;
 
 typedef struct CallTree CallTree;

@@ -26,6 +26,13 @@ static const EventType types[EVENT_KINDS] = {
                          "Lock", .label_is_leaf = true, .is_snapshot = true},
 };
 
+const char *unit_name(Unit unit)
+{
+    static const char *const names[] = {
+        [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes", [UNIT_NANOSECONDS] = "nanoseconds"};
+    return names[unit];
+}
+
 const EventType *event_type(EventKind event)
 {
     return &types[event];

@@ -24,7 +24,8 @@ typedef enum {
     EVENT_EXCEPTION,
     /* value: ns; label: "running", or what the thread waits for; flag IDLE */
     EVENT_WALL,
-    /* value: opens; label: path; detail: the error, if it failed; extra: ns held; flag OPEN */
+    /* value: opens; label: path; detail: the error, if it failed; extra: ns held; peer_thread and
+     * peer_stack: who closed it; flags OPEN and FINALIZED */
     EVENT_FILE,
     /* value: accesses; label: path asked for; detail: path that exists; peer_stack: where the
      * string was built, or a marker that says why that is unknown; flag REMAPPED */
@@ -47,6 +48,8 @@ typedef enum {
     UNIT_BYTES,
     UNIT_NANOSECONDS,
 } Unit;
+
+const char *unit_name(Unit unit); /* "bytes" */
 
 /* What a format needs to show an event without knowing which it is. */
 typedef struct {

@@ -3,7 +3,12 @@
 #include "reports/folded.h"
 #include "reports/html/page.h"
 #include "reports/json.h"
+#include "reports/lcov.h"
+#include "reports/pprof.h"
+#include "reports/speedscope.h"
 #include "reports/text.h"
+#include "reports/trace.h"
+#include "reports/xml.h"
 
 #include <string.h>
 
@@ -15,7 +20,15 @@ static const Format formats[] = {
      .one_event = true,
      .write = folded_write,
      .write_diff = folded_write_diff},
+    {"pprof", {".pprof", ".pb.gz"}, .one_event = true, .binary = true, .write = pprof_write},
+    {"speedscope",
+     {".speedscope.json", ".speedscope"},
+     .one_event = true,
+     .write = speedscope_write},
+    {"trace", {".trace.json", ".trace"}, .write = trace_write},
     {"json", {".json"}, .shows_notices = true, .write = json_write, .write_diff = json_write_diff},
+    {"xml", {".xml"}, .shows_notices = true, .write = xml_write},
+    {"lcov", {".info", ".lcov"}, .one_event = true, .event = "coverage", .write = lcov_write},
     {"html",
      {".html", ".htm"},
      .shows_notices = true,

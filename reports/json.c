@@ -8,6 +8,12 @@ enum {
     REAL_DIGITS = 6,
 };
 
+char *json_quote(const char *text)
+{
+    json_auto_t *string = json_string(text);
+    return json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+}
+
 static json_t *from_cell(const Cell *cell)
 {
     switch (cell->kind) {

@@ -6,6 +6,9 @@
 
 #include <jansson.h>
 
+/* `text`, which is UTF-8, as a JSON string with its quotes. */
+char *json_quote(const char *text);
+
 json_t *json_from_summary(const Summary *summary);
 
 bool json_write(const Report *report, FILE *out, GError **error);

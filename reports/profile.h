@@ -36,6 +36,7 @@ typedef enum {
     SAMPLE_IDLE = 1 << 1,      /* a pool or runtime thread waiting for work */
     SAMPLE_OPEN = 1 << 2,      /* the file was still open at the end */
     SAMPLE_REMAPPED = 1 << 3,  /* the runtime repaired the path, and the access succeeded */
+    SAMPLE_FINALIZED = 1 << 4, /* the file was closed only by a finalizer */
 } SampleFlags;
 
 /* See EventKind for what each field holds. */

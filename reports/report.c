@@ -199,3 +199,9 @@ double report_diff_scale(const Report *before, const Report *after, EventKind ev
         scale *= (double)after->duration / before->duration;
     return scale;
 }
+
+uint64_t report_cpu_time(const Report *report, uint64_t samples)
+{
+    uint32_t frequency = profile_get_info(report->profile)->frequency;
+    return frequency ? MIN(samples * 1e9 / frequency, 0x1p62) : 0;
+}

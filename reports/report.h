@@ -49,3 +49,6 @@ CallTreeShape report_shape(const Report *report);
 
 /* What to multiply a figure of `before` by, to compare it with one of `after`. */
 double report_diff_scale(const Report *before, const Report *after, EventKind event);
+
+/* What that many CPU samples stand for, in nanoseconds. */
+uint64_t report_cpu_time(const Report *report, uint64_t samples);

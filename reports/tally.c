@@ -2,15 +2,19 @@
 
 #include "reports/intern_table.h"
 
+uint64_t sample_own_value(const Sample *sample)
+{
+    return sample->flags & SAMPLE_ESTIMATED && sample->count > 1 ? sample->value / sample->count
+                                                                 : sample->value;
+}
+
 void totals_add_sample(Totals *totals, const Sample *sample)
 {
     bool estimated = sample->flags & SAMPLE_ESTIMATED;
     totals->value += sample->value;
     totals->count += sample->count;
     totals->extra += sample->extra;
-    totals->longest =
-        MAX(totals->longest,
-            estimated && sample->count > 1 ? sample->value / sample->count : sample->value);
+    totals->longest = MAX(totals->longest, sample_own_value(sample));
     totals->observations++;
     totals->estimates += estimated;
     double independent = estimated ? 1 : MAX(sample->count, 1);
@@ -47,6 +51,13 @@ void tally_free(Tally *tally)
 TallyRow *tally_at(Tally *tally, TallyKey key)
 {
     return intern_table_row(rows_of(tally), intern_table_add(rows_of(tally), &key));
+}
+
+uint32_t tally_add_numbered(Tally *tally, uint32_t first, uint32_t second, const Sample *sample)
+{
+    TallyRow *row = tally_at(tally, (TallyKey){first, .second = second});
+    totals_add_sample(&row->totals, sample);
+    return row->note = row->note ?: tally_count(tally);
 }
 
 const TallyRow *tally_find(const Tally *tally, TallyKey key)

@@ -11,6 +11,9 @@ typedef struct {
     double variance;       /* of `value`, were the observations to arrive at random */
 } Totals;
 
+/* The value of the one occurrence that was seen, before any scaling. */
+uint64_t sample_own_value(const Sample *sample);
+
 void totals_add_sample(Totals *totals, const Sample *sample);
 void totals_add(Totals *totals, const Totals *more);
 
@@ -38,6 +41,10 @@ static inline void tally_add(Tally *tally, uint32_t first, uint32_t second, cons
 {
     totals_add_sample(&tally_at(tally, (TallyKey){first, .second = second})->totals, sample);
 }
+
+/* As tally_add. Gives a number for the pair, also its row's note, under which to tally its parts.
+ */
+uint32_t tally_add_numbered(Tally *tally, uint32_t first, uint32_t second, const Sample *sample);
 
 /* The key's row, or one of zeros. */
 const TallyRow *tally_find(const Tally *tally, TallyKey key);

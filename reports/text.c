@@ -14,10 +14,9 @@ enum {
     PROSE_WIDTH = 100,
     NARROWEST = 40,
     NARROWEST_NAME = 8,
+    READABLE_NAME = 20,
     /* With no limit on width, a longer name pushes its own row out rather than every row. */
     WIDEST_PADDING = 48,
-    /* Shares go on one line only if each gets this much of it. */
-    NARROWEST_SHARE = 34,
 };
 
 typedef struct {
@@ -43,10 +42,10 @@ static void print_wrapped(const Page *page, const char *lead, char **pieces, con
     for (char **piece = pieces; *piece; piece++) {
         const char *end = piece[1] ? separator : "";
         g_autofree char *text =
-            terminal_text_fit(*piece, room_after(page, INDENT + 1 + strlen(end)));
+            terminal_text_fit(*piece, room_after(page, 2 * INDENT + strlen(end)));
         size_t width = 1 + terminal_text_width(text) + strlen(end);
         if (used + width > limit)
-            used = fprintf(page->out, "\n%*s", INDENT, "") - 1;
+            used = fprintf(page->out, "\n%*s", INDENT + 1, "") - 1;
         fprintf(page->out, " %s%s", text, end);
         used += width;
     }
@@ -85,6 +84,22 @@ static Column measure_column(const SummaryTable *table, size_t index)
         column.width = MAX(column.width, terminal_text_width(safe));
     }
     return column;
+}
+
+/* Leaves out the last figures, the least important, until there is room to read the names. */
+static size_t drop_columns(const Page *page, Column *columns, size_t count)
+{
+    size_t needed = INDENT - GAP;
+    for (size_t i = 0; i < count; i++)
+        needed +=
+            GAP + (columns[i].is_text ? MIN(columns[i].width, READABLE_NAME) : columns[i].width);
+    for (size_t i = count - 1; i && needed > page->width; i--) {
+        if (columns[i].is_text)
+            continue;
+        needed -= GAP + columns[i].width;
+        memmove(&columns[i], &columns[i + 1], (--count - i) * sizeof *columns);
+    }
+    return count;
 }
 
 /* Narrows the widest column of names until the table fits. Numbers are never cut. */
@@ -140,23 +155,25 @@ static void print_stack(const Page *page, const Detail *detail, int indent)
         fprintf(page->out, "%*s ... %zu more\n", lead, "", count - shown);
 }
 
-/* In depth one a line; in brief as many as fit on one. */
+/* In depth, one a line. In brief, as many as fit on one line, the first at any price. */
 static void print_shares(const Page *page, const Detail *detail, int indent)
 {
-    const size_t share_width = strlen(" (100%), ");
-    int lead = indent + strlen(detail->title);
-    size_t room = room_after(page, lead);
-    size_t abreast = page->in_depth ? 1 : CLAMP(room / NARROWEST_SHARE, 1, detail->items->len);
-    size_t count = page->in_depth ? detail->items->len : abreast;
-    for (size_t i = 0; i < count; i++) {
+    const size_t share_width = strlen(",  (100%)");
+    size_t lead = indent + strlen(detail->title),
+           used = fprintf(page->out, "%*s", (int)lead, detail->title);
+    for (size_t i = 0; i < detail->items->len; i++) {
         const DetailItem *item = &g_array_index(detail->items, DetailItem, i);
-        size_t each = MAX(room / abreast, share_width + NARROWEST_NAME) - share_width;
-        g_autofree char *name =
-            terminal_text_fit(item->name, page->in_depth ? each : MIN(each, WIDEST_PADDING));
-        if (i % abreast == 0)
-            fprintf(page->out, "%*s", lead, i ? "" : detail->title);
-        fprintf(page->out, " %s (%.0f%%)%c", name, item->percent, (i + 1) % abreast ? ',' : '\n');
+        bool follows = i && !page->in_depth;
+        g_autofree char *name = terminal_text_fit(
+            item->name, follows ? SIZE_MAX : room_after(page, lead + share_width));
+        used += terminal_text_width(name) + share_width;
+        if (follows && used > MIN(page->width, PROSE_WIDTH))
+            break;
+        if (i)
+            fprintf(page->out, "%s%*s", follows ? "," : "\n", follows ? 0 : (int)lead, "");
+        fprintf(page->out, " %s (%.0f%%)", name, item->percent);
     }
+    fputc('\n', page->out);
 }
 
 static void print_table(const Page *page, const SummaryTable *table)
@@ -168,6 +185,7 @@ static void print_table(const Page *page, const SummaryTable *table)
         if (cell_at(table, 0, i)->title)
             columns[count++] = measure_column(table, i);
     }
+    count = drop_columns(page, columns, count);
     fit_columns(page, columns, count);
     for (size_t i = 0;
          i < count && !columns[i].is_text && indent + columns[i].width < NARROWEST / 2; i++)

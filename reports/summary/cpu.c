@@ -19,12 +19,6 @@ typedef struct {
     uint64_t *stacks, *threads;
 } Weights;
 
-static uint64_t cpu_time(const EventSection *at, uint64_t samples)
-{
-    uint32_t frequency = profile_get_info(at->profile)->frequency;
-    return frequency ? MIN(samples * 1e9 / frequency, 0x1p62) : 0;
-}
-
 static const Frame *leaf_of(const EventSection *at, StackId stack)
 {
     return profile_frame(at->profile, profile_stack_frame(at->profile, stack));
@@ -50,7 +44,7 @@ static void add_facts(const EventSection *at, const Weights *weights)
     uint64_t by_kind[G_N_ELEMENTS(kinds)] = {[FRAME_MARKER] = weights->stacks[0]};
     for (StackId id = 1; id <= profile_stack_count(at->profile); id++)
         by_kind[leaf_of(at, id)->kind] += weights->stacks[id];
-    uint64_t time = cpu_time(at, at->totals.value);
+    uint64_t time = report_cpu_time(at->report, at->totals.value);
     section_totals(at, "{} samples", NULL);
     summary_fact(at->section, cell_time("cpu_ns", "about {}", time));
     summary_fact(at->section, cell_ratio("cores", "{} cores", time, at->report->duration));
@@ -106,8 +100,8 @@ static void add_responsible(const EventSection *at, const Weights *weights)
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(sites), parts = tally_grouped(leaves);
     SummaryTable *table = summary_table(at->section, "responsible", NULL, RESPONSIBLE_ROWS);
-    const char *heading = summary_printf(
-        table->summary, "%s, with the native and kernel code that it runs", section_site_title(at));
+    const char *heading = summary_printf(table->summary, "%s, with its native and kernel time",
+                                         section_site_title(at));
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *site = ranked->pdata[i];
         SummaryRow *row = summary_row(
@@ -169,7 +163,7 @@ static void add_thread_names(const EventSection *at, const Weights *weights)
         const TallyRow *name = ranked->pdata[i];
         summary_row(table, cell_percent("percent", "Share", name->totals.value, at->totals.value),
                     cell_count("value", NULL, name->totals.value),
-                    cell_time("cpu_ns", "CPU", cpu_time(at, name->totals.value)),
+                    cell_time("cpu_ns", "CPU", report_cpu_time(at->report, name->totals.value)),
                     cell_count("threads", "Threads", name->totals.count),
                     cell_text("name", "Thread name",
                               name->key.first ? profile_string(at->profile, name->key.first)
@@ -192,7 +186,7 @@ static void add_threads(const EventSection *at, const Weights *weights)
         uint64_t end = thread->end ?: profile_get_info(at->profile)->duration;
         summary_row(table, cell_percent("percent", "Share", row->totals.value, at->totals.value),
                     cell_count("value", NULL, row->totals.value),
-                    cell_time("cpu_ns", "CPU", cpu_time(at, row->totals.value)),
+                    cell_time("cpu_ns", "CPU", report_cpu_time(at->report, row->totals.value)),
                     cell_time("start_ns", "Started", thread->start),
                     cell_time("lifetime_ns", "Lived", end - MIN(end, thread->start)),
                     cell_count("pid", NULL, profile_process(at->profile, thread->process)->pid),

@@ -87,22 +87,10 @@ void section_labels(const EventSection *at, size_t brief_rows)
 
 void section_sites(const EventSection *at, const char *title, size_t brief_rows)
 {
-    bool in_depth = at->section->summary->in_depth;
-    bool with_callers =
-        (in_depth || at->event == EVENT_CALLS) && !grouping_is_by_owner(at->report->options.by);
-    g_autoptr(Tally) sites = tally_new(), labels = tally_new(), callers = tally_new();
-    for (size_t i = 0; i < at->count; i++) {
-        Sample sample = section_sample(at, i);
-        FrameId site = blame_site(at->blame, &sample);
-        tally_add(sites, site, 0, &sample);
-        if (in_depth)
-            tally_add(labels, site, sample.label, &sample);
-        if (with_callers)
-            tally_add(callers, site, blame_caller(at->blame, blame_stack(at->blame, sample.stack)),
-                      &sample);
-    }
-    g_autoptr(GPtrArray) ranked = tally_ranked(sites);
-    g_autoptr(GPtrArray) label_parts = tally_grouped(labels), caller_parts = tally_grouped(callers);
+    g_auto(Sites) sites = blame_sites(at->blame, at->event);
+    g_autoptr(GPtrArray) ranked = tally_ranked(sites.sites);
+    g_autoptr(GPtrArray) labels = tally_grouped(sites.labels),
+                         callers = tally_grouped(sites.callers);
     SummaryTable *table = summary_table(at->section, "sites", NULL, brief_rows);
     const char *heading =
         summary_printf(table->summary, "%s %s", title, grouping_name(at->report->options.by));
@@ -110,8 +98,10 @@ void section_sites(const EventSection *at, const char *title, size_t brief_rows)
         const TallyRow *site = ranked->pdata[i];
         SummaryRow *row = section_row(at, table, &site->totals, heading,
                                       section_key_name(at, KEY_SITE, site->key.first));
-        section_shares(at, row, "labels", "of", label_parts, site->key.first, KEY_STRING);
-        section_shares(at, row, "callers", "from", caller_parts, site->key.first, KEY_SITE);
+        if (table->summary->in_depth)
+            section_shares(at, row, "labels", "of", labels, site->key.first, KEY_STRING);
+        if (table->summary->in_depth || at->event == EVENT_CALLS)
+            section_shares(at, row, "callers", "from", callers, site->key.first, KEY_SITE);
     }
 }
 
@@ -161,7 +151,7 @@ void section_inclusive(const EventSection *at, const CallTreeSums *sums, uint64_
     }
     SummaryTable *table = summary_table(at->section, "total", NULL, brief_rows);
     const char *heading =
-        summary_printf(table->summary, "%s, with all that it calls", section_site_title(at));
+        summary_printf(table->summary, "%s, with all it calls", section_site_title(at));
     for (size_t i = 0; i < summary_take(table, kept); i++) {
         const TallyRow *total = ranked->pdata[i];
         uint64_t self = tally_find(sums->self, total->key)->totals.value;

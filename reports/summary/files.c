@@ -3,7 +3,7 @@
 
 enum {
     FILE_ROWS = 4,
-    OPEN_ROWS = 3,
+    LEAK_ROWS = 3,
     PATH_ROWS = 5,
 };
 
@@ -17,56 +17,79 @@ static const char *culprit(const EventSection *at, StackId stack)
     return summary_printf(at->section->summary, "%s", name);
 }
 
-static void add_files(const EventSection *at, const Tally *files)
+static void add_files(const EventSection *at)
 {
+    g_autoptr(Tally) files = tally_new(), openers = tally_new(), closers = tally_new();
+    for (size_t i = 0; i < at->count; i++) {
+        Sample sample = section_sample(at, i);
+        uint32_t file = tally_add_numbered(files, sample.label, sample.detail, &sample);
+        tally_add(openers, file, blame_site(at->blame, &sample), &sample);
+        tally_add(closers, file, blame_peer(at->blame, &sample), &sample);
+    }
     g_autoptr(GPtrArray) ranked = tally_ranked(files);
+    g_autoptr(GPtrArray) opener_parts = tally_grouped(openers),
+                         closer_parts = tally_grouped(closers);
     SummaryTable *table = summary_table(at->section, "files", NULL, FILE_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *file = ranked->pdata[i];
-        summary_row(
+        SummaryRow *row = summary_row(
             table, cell_value_of("Opens", at->event, &file->totals),
             cell_time("held_ns", "Held", file->totals.extra),
             cell_text("result", "Result",
                       file->key.second ? profile_string(at->profile, file->key.second) : "ok"),
             cell_text("name", "Path", section_key_name(at, KEY_STRING, file->key.first)));
+        if (!table->summary->in_depth)
+            continue;
+        section_shares(at, row, "openers", "opened by", opener_parts, file->note, KEY_SITE);
+        section_shares(at, row, "closers", "closed by", closer_parts, file->note, KEY_SITE);
     }
 }
 
-static void add_still_open(const EventSection *at, const Tally *stacks, const Tally *paths)
+/* The files with `flag`, by the stack that opened them. Gives how many there are. */
+static uint64_t add_leaks(const EventSection *at, SampleFlags flag, const char *key,
+                          const char *heading)
 {
+    g_autoptr(Tally) stacks = tally_new(), paths = tally_new();
+    uint64_t leaked = 0;
+    for (size_t i = 0; i < at->count; i++) {
+        Sample sample = section_sample(at, i);
+        if (!(sample.flags & flag))
+            continue;
+        leaked += sample.value;
+        tally_add(stacks, sample.stack, 0, &sample);
+        tally_add(paths, sample.stack, sample.label, &sample);
+    }
     g_autoptr(GPtrArray) ranked = tally_ranked(stacks), parts = tally_grouped(paths);
-    SummaryTable *table = summary_table(at->section, "still_open", NULL, OPEN_ROWS);
+    SummaryTable *table = summary_table(at->section, key, NULL, LEAK_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *stack = ranked->pdata[i];
-        SummaryRow *row = summary_row(
-            table, cell_value_of("Files", at->event, &stack->totals),
-            cell_text("name", "Still open at the end, opened by", culprit(at, stack->key.first)));
+        SummaryRow *row = summary_row(table, cell_value_of("Files", at->event, &stack->totals),
+                                      cell_text("name", heading, culprit(at, stack->key.first)));
         section_shares(at, row, "paths", "path", parts, stack->key.first, KEY_STRING);
         if (table->summary->in_depth)
             summary_stack(row, "stack", "at", at->profile, stack->key.first);
     }
+    return leaked;
 }
 
 void summarise_file(const EventSection *at)
 {
-    g_autoptr(Tally) files = tally_new(), open_stacks = tally_new(), open_paths = tally_new();
-    uint64_t failed = 0, open = 0;
+    uint64_t finalized =
+        add_leaks(at, SAMPLE_FINALIZED, "left_to_finalizer", "Left to the finalizer, opened by");
+    uint64_t open = add_leaks(at, SAMPLE_OPEN, "still_open", "Still open at the end, opened by");
+    uint64_t failed = 0;
     for (size_t i = 0; i < at->count; i++) {
         Sample sample = section_sample(at, i);
-        tally_add(files, sample.label, sample.detail, &sample);
         failed += sample.detail ? sample.value : 0;
-        if (sample.flags & SAMPLE_OPEN) {
-            open += sample.value;
-            tally_add(open_stacks, sample.stack, 0, &sample);
-            tally_add(open_paths, sample.stack, sample.label, &sample);
-        }
     }
     section_totals(at, "{} opens", NULL);
     summary_fact(at->section, cell_count("failed", "{} failed", failed));
     summary_fact(at->section, cell_count("closed", "{} closed", at->totals.value - failed - open));
+    summary_fact(
+        at->section,
+        cell_count("finalized", finalized ? "{} of them by the finalizer" : NULL, finalized));
     summary_fact(at->section, cell_count("open", "{} still open", open));
-    add_still_open(at, open_stacks, open_paths);
-    add_files(at, files);
+    add_files(at);
     section_sites(at, "Opening", 0);
 }
 

@@ -25,13 +25,10 @@ static void add_waits(const EventSection *at)
     g_autoptr(Tally) waits = tally_new(), owners = tally_new(), holders = tally_new();
     for (size_t i = 0; i < at->count; i++) {
         Sample sample = section_sample(at, i);
-        TallyRow *wait =
-            tally_at(waits, (TallyKey){sample.label, .second = blame_site(at->blame, &sample)});
-        wait->note = wait->note ?: tally_count(waits);
-        totals_add_sample(&wait->totals, &sample);
-        StackId holder = blame_stack(at->blame, sample.peer_stack) ?: sample.peer_stack;
-        tally_add(owners, wait->note, sample.peer_thread, &sample);
-        tally_add(holders, wait->note, holder ? blame_leaf(at->blame, holder) : 0, &sample);
+        uint32_t wait =
+            tally_add_numbered(waits, sample.label, blame_site(at->blame, &sample), &sample);
+        tally_add(owners, wait, sample.peer_thread, &sample);
+        tally_add(holders, wait, blame_peer(at->blame, &sample), &sample);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(waits);
     g_autoptr(GPtrArray) owner_parts = tally_grouped(owners), holder_parts = tally_grouped(holders);

@@ -32,11 +32,9 @@ G_STATIC_ASSERT(G_N_ELEMENTS(writers) == EVENT_KINDS);
 
 static SummarySection *open_section(Summary *summary, EventKind event)
 {
-    static const char *const units[] = {
-        [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes", [UNIT_NANOSECONDS] = "nanoseconds"};
     const EventType *type = event_type(event);
     SummarySection *section = summary_section(summary, type->name, type->title);
-    summary_fact(section, cell_text("unit", NULL, units[type->unit]));
+    summary_fact(section, cell_text("unit", NULL, unit_name(type->unit)));
     return section;
 }
 
@@ -58,7 +56,7 @@ static void summarise_event(EventSection *at, const SectionWriter *writer, Blame
     writer->summarise(at);
     summary_fact(at->section,
                  cell_count("estimated_from",
-                            at->totals.estimates ? "~ estimated from {} samples" : NULL,
+                            at->totals.estimates ? "estimates (~) from {} samples" : NULL,
                             at->totals.estimates));
 }
 
