@@ -1,8 +1,11 @@
 """Runs mprof-bpf and the test programs as a user would."""
 import collections
+import json
 import os
 import pathlib
+import signal
 import subprocess
+import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
@@ -55,3 +58,45 @@ def facts(output):
     """What a test program says of itself, on lines of the form `NAME=NUMBER`."""
     pairs = (line.rsplit("=", 1) for line in output.splitlines() if "=" in line)
     return {name: float(value) for name, value in pairs}
+
+
+def summary(recording, *options):
+    """The JSON report."""
+    return json.loads(mprof("report", recording, "--format", "json", *options).stdout)
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+
+
+def attach(start, pid, *options, output="r.mprof"):
+    """Starts a recorder with the `start` fixture, and returns once it has written something."""
+    recorder = start(MPROF, "record", "-q", "-o", output, "--pid", pid, *options, ready=None)
+    wait_until(lambda: recorder.poll() is not None or os.path.exists(output) and
+               os.path.getsize(output), "it records")
+    assert recorder.poll() is None
+    return recorder
+
+
+def stop(recorder, number=signal.SIGINT):
+    recorder.send_signal(number)
+    assert recorder.wait(TIMEOUT) == 0
+
+
+def probed_addresses(pid):
+    """Where the process's code differs from its files': each uprobe's breakpoint."""
+    found = []
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for bounds, mode, offset, _, inode, *_ in map(str.split, maps.readlines()):
+            if mode != "r-xp" or inode == "0":
+                continue
+            start, end = (int(bound, 16) for bound in bounds.split("-"))
+            with open(f"/proc/{pid}/map_files/{start:x}-{end:x}", "rb") as file:
+                stored = os.pread(file.fileno(), end - start, int(offset, 16))
+            live = os.pread(memory.fileno(), len(stored), start)
+            if live != stored:
+                found += [start + i for i, (a, b) in enumerate(zip(live, stored)) if a != b]
+    return found

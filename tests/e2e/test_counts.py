@@ -1,0 +1,101 @@
+"""Collections, throws and compiles are counted exactly."""
+import itertools
+import pathlib
+import signal
+import time
+
+import pytest
+
+import runtimes
+from harness import attach, compile_program, facts, folded, mprof, stop, summary, weight
+
+
+def record_counts(runtime, start, throws, *options):
+    program = start(runtime.mono, compile_program("Counts"), throws)
+    recorder = attach(start, program.pid, *options)
+    program.stdin.write("\n")
+    program.stdin.flush()
+    truth = facts("".join(itertools.takewhile(lambda line: line != "done\n", program.stdout)))
+    stop(recorder)
+    return truth
+
+
+def thrown(stacks, name):
+    return sum(n for stack, n in stacks.items() if stack[-1] == name)
+
+
+@runtimes.on(*runtimes.WITH_EVENTS)
+@pytest.mark.parametrize("options", [[], ["--perf-uprobes"]], ids=["best", "perf"])
+def test_collections_and_throws(runtime, start, options):
+    truth = record_counts(runtime, start, 400, *options)
+    gc = summary("r.mprof", "-e", "gc")["gc"]
+    pauses = {row["name"]: row["pauses"] for row in gc["generations"]}
+    assert pauses["major"] + pauses.get("nursery and major", 0) == truth["major"]
+    minor = sum(count for name, count in pauses.items() if name.startswith("nursery"))
+    assert minor == (truth["minor"] if runtime.collector == "sgen" else 0)
+    assert gc["count"] == minor + truth["major"]
+    assert 0 < gc["stopping_ns"] < gc["value"]
+
+    stacks = folded("r.mprof", "-e", "exception")
+    assert thrown(stacks, "Expected") == 400
+    assert weight(stacks, "Counts:ThrowRarely ()") == 100
+    assert thrown(stacks, "System.NullReferenceException") == 7
+    assert weight(stacks, "Counts:Dereference (string)") == 7
+
+
+def test_a_flood_of_throws_has_an_exact_count_and_estimated_stacks(runtime, start):
+    record_counts(runtime, start, 1000000)
+    stacks = folded("r.mprof", "-e", "exception")
+    assert thrown(stacks, "Expected") == 1000000
+    assert weight(stacks, "Counts:ThrowRarely ()") == pytest.approx(250000, rel=0.2)
+    report = summary("r.mprof")
+    assert 0 < report["exception"]["estimated_from"] < 100000
+
+
+@runtimes.on(*runtimes.WITH_EVENTS)
+def test_compiled_methods_and_sizes_equal_the_perf_maps(runtime):
+    mprof("record", "-o", "r.mprof", "--", runtime.mono, "--jitmap", "-O=-aot",
+          compile_program("Undisturbed"), status=42)
+    report = summary("r.mprof", "-e", "jit")
+    perf_map = pathlib.Path(f"/tmp/perf-{report['recording']['pid']}.map")
+    lines = [line.split(" ", 2) for line in perf_map.read_text().splitlines()]
+    perf_map.unlink()
+    methods = [(name, int(size, 16)) for _, size, name in lines
+               if name.endswith(")") and ":" in name]
+    assert len(methods) > 500
+    compiled = {stack[0] for stack in folded("r.mprof", "-e", "jit")}
+    assert compiled == {f"{name}_[j]" for name, _ in methods}
+    assert report["jit"]["count"] == pytest.approx(len(methods), rel=0.02)
+    assert report["jit"]["code_bytes"] == pytest.approx(sum(size for _, size in methods), rel=0.02)
+
+
+@runtimes.on(runtimes.V4_8)
+def test_an_old_runtime_says_which_events_are_missing(runtime):
+    mprof("record", "-o", "r.mprof", "--", runtime.mono, compile_program("Lifetime"), 1, 300)
+    text = mprof("report", "r.mprof").stdout
+    assert "Lifetime:Spin" in text
+    for event in ("alloc", "lock", "gc", "jit", "exception"):
+        assert f"{event} events are missing" in text
+
+
+@pytest.mark.parametrize("squeeze", [["--ring-kb", 16], ["--stack-slots", 2]], ids=lambda s: s[0])
+def test_what_was_taken_is_reported_or_lost(runtime, start, squeeze):
+    record_counts(runtime, start, 3000, "-F", 4999, *squeeze)
+    profiler = summary("r.mprof")["profiler"]
+    assert profiler["taken"] > 1000
+    assert profiler["taken"] == profiler["reported"] + profiler["lost"]
+    if "--stack-slots" in squeeze:
+        assert thrown(folded("r.mprof", "-e", "exception"), "Expected") == 3000
+
+
+def test_a_stalled_reader_loses_samples_and_says_so(runtime, start):
+    program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
+    recorder = attach(start, program.pid, "-F", 4999, "--ring-kb", 16)
+    recorder.send_signal(signal.SIGSTOP)
+    time.sleep(1)
+    recorder.send_signal(signal.SIGCONT)
+    stop(recorder)
+    profiler = summary("r.mprof")["profiler"]
+    assert profiler["lost"] > 0
+    assert profiler["taken"] == profiler["reported"] + profiler["lost"]
+    assert "ring buffer full" in mprof("report", "r.mprof").stdout
