@@ -11,7 +11,7 @@ from selenium.webdriver.common.by import By
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1280,1100"]
-ROW_HEIGHT = 19
+ROW_HEIGHT, LANE_HEIGHT = 19, 20
 
 
 class Browser:
@@ -63,6 +63,11 @@ class Browser:
         """From one share of its width to another."""
         self._point_at("#lanes", start, 10).click_and_hold().perform()
         self._point_at("#lanes", end, 10).release().perform()
+
+    def lane(self, share, index):
+        """Points at the timeline, and gives the lines of the tooltip."""
+        self._point_at("#lanes", share, (index + 0.5) * LANE_HEIGHT).perform()
+        return self.text("#tooltip").splitlines()
 
     def box(self, share, depth):
         """Points at the flame graph, and gives the lines of the tooltip."""

@@ -13,7 +13,11 @@ export function describesRecording({ key }) {
 /** @param {Finding} finding */
 export function findingText({ facts, notes }) {
     return [
-        element("p", { className: "context" }, facts.join(" · ")),
+        element(
+            "p",
+            { className: "context facts" },
+            ...facts.map((fact) => element("span", {}, fact)),
+        ),
         ...notes.map((note) => element("p", { className: "note" }, note)),
     ];
 }

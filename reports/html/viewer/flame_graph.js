@@ -9,6 +9,9 @@ import { isNoise } from "./weights.js";
 /** @typedef {import("./flame_boxes.js").PlacedBox} PlacedBox */
 /** @typedef {import("./flame_boxes.js").FlameBoxes} FlameBoxes */
 
+const TRUNK_SHARE = 0.9;
+const TRUNK_ROWS_SHOWN = 3;
+
 export class FlameGraph {
     // The canvas is only as tall as the window onto it, since a stack can be 2,048 rows deep.
     scroller = part("flame");
@@ -23,7 +26,8 @@ export class FlameGraph {
     constructor(onZoom) {
         this.onZoom = onZoom;
         const { canvas, scroller } = this;
-        scroller.onscroll = scroller.onfocus = scroller.onblur = () => this.#draw();
+        scroller.onscroll = scroller.onblur = () => this.#draw();
+        scroller.onfocus = () => this.#startCursor();
         canvas.onclick = (click) => this.#zoom(this.#boxAt(click)?.box);
         canvas.onmousemove = (move) => this.#hover(move);
         canvas.onmouseleave = hideTooltip;
@@ -53,8 +57,17 @@ export class FlameGraph {
         const zoomed = alike ? boxes.counterpart(last.zoomed) : boxes.root;
         this.shown = { boxes, zoomed, cursor: zoomed };
         this.search = search;
-        if (!alike) this.scroller.scrollTop = 0;
         this.#layOut();
+        if (!alike) this.#scrollPastTrunk();
+    }
+
+    /** Nearly every stack begins with the same dozen frames, which would fill half the window. */
+    #scrollPastTrunk() {
+        const { rows, scroller } = this;
+        const narrow = TRUNK_SHARE * scroller.clientWidth;
+        const fork = rows.findIndex((row) => row.every(({ width }) => width < narrow));
+        scroller.scrollTop = ((fork < 0 ? rows.length : fork) - TRUNK_ROWS_SHOWN) * ROW_HEIGHT;
+        this.#draw();
     }
 
     #layOut() {
@@ -136,6 +149,14 @@ export class FlameGraph {
         if (!placed) return hideTooltip();
         const [name, ...figures] = this.#describe(placed.box);
         showTooltip(move, name, figures);
+    }
+
+    /** Puts the cursor on the first row in view, unless it is there or below. */
+    #startCursor() {
+        const first = Math.ceil(this.scroller.scrollTop / ROW_HEIGHT);
+        const depth = this.shown && this.#placed(this.shown.cursor)?.depth;
+        if (this.shown && (depth ?? 0) < first) this.shown.cursor = this.rows[first][0].box;
+        this.#draw();
     }
 
     /** @param {(from: PlacedBox) => Box | null | undefined} step */

@@ -105,7 +105,8 @@ export function cpuLanes({ samples }, recording, { shown, others }, range, count
         const start = samples.resolution ? times[row] : times[row] - ran;
         grid.spread(byThread[threads[row]], start, samples.resolution || ran, ran / grid.width);
     }
-    const format = (/** @type {number} */ cores) => `${formatShare(cores, 1)} of a core`;
+    const format = (/** @type {number} */ cores) =>
+        cores === 1 ? "1 core" : `${cores.toFixed(2)} cores`;
     /** @type {Lane[]} */
     const lanes = shown.map((thread) => {
         const title = recording.threads[thread];
@@ -143,7 +144,7 @@ function eventLane({ data, samples }, grid) {
         if (pauses) return formatAmount(value, unit);
         if (!lasts) return `${mark}${formatAmount(value, unit)}/s`;
         const oneAtATime = name === "jit" || name === "gc";
-        return oneAtATime ? `${formatShare(value, 1)} busy` : `${mark}${value.toFixed(1)} threads`;
+        return oneAtATime ? `${formatShare(value, 1)} busy` : `${mark}${value.toFixed(2)} threads`;
     };
     return { title: LANE_TITLES[name], event: name, bins, full: Math.max(...bins), format };
 }
