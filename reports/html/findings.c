@@ -3,7 +3,9 @@
 #include "reports/html/event_data.h"
 
 enum {
-    MOST_STACK_FRAMES = 64
+    MOST_STACK_FRAMES = 64,
+    /* The viewer's own tables have every row. */
+    MOST_TABLE_ROWS = 1000,
 };
 
 static json_t *phrase_json(const char *phrase, const Cell *cell)
@@ -53,10 +55,11 @@ static json_t *table_json(const SummaryTable *table)
             json_array_append_new(columns, json_pack("{ss sb}", "title", cell->title, "isText",
                                                      cell->kind == CELL_TEXT));
     }
-    for (size_t i = 0; i < table->rows->len; i++)
+    size_t shown = MIN(table->rows->len, MOST_TABLE_ROWS);
+    for (size_t i = 0; i < shown; i++)
         json_array_append_new(rows, row_json(table->rows->pdata[i]));
     return json_pack("{ss? so so sI}", "title", table->title, "columns", columns, "rows", rows,
-                     "omitted", (json_int_t)table->omitted);
+                     "omitted", (json_int_t)(table->omitted + table->rows->len - shown));
 }
 
 static json_t *section_json(const SummarySection *section)

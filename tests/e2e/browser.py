@@ -81,6 +81,7 @@ class Browser:
         """Red, green and blue at the top of a box, clear of its text."""
         return self.driver.execute_script(
             "const canvas = document.getElementById('flame-canvas');"
-            "return [...canvas.getContext('2d', {willReadFrequently: true})"
-            ".getImageData(arguments[0] * canvas.width, arguments[1], 1, 1).data].slice(0, 3)",
+            "const copy = new OffscreenCanvas(1, 1).getContext('2d');"
+            "copy.drawImage(canvas, -Math.round(arguments[0] * canvas.width), -arguments[1]);"
+            "return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)",
             share, depth * ROW_HEIGHT + 1)

@@ -65,7 +65,8 @@ def test_the_summary_leads_with_the_findings_of_the_text_report(page):
     assert page.text("#notices") == "the perf map is stale"
     assert "1,000 samples" in page.text('.card[aria-label="CPU"] h2')
     cells = [row for row in page.rows("#summary") if len(row) > 2]
-    assert len(cells) > 10 and all(" ".join(" ".join(row).split()) in text for row in cells)
+    assert len(cells) > 10
+    assert [row for row in cells if " ".join(" ".join(row).split()) not in text] == []
     page.click(".card td button", PRICE)
     assert page.text("#search-total") == "400 samples (40.0%) in matches"
 
@@ -76,7 +77,7 @@ def test_totals_equal_the_text_reports(page):
     assert_totals_match_the_text(page, "test.mprof")
 
 
-def test_a_real_recording_shows_its_lag_spike(page, runtime, start):
+def test_a_real_recording_has_its_totals_lines_and_threads(page, runtime, start):
     server = start(runtime.mono, compile_program("GameServer", "-debug"))
     mprof("record", "--pid", server.pid, "--duration", 3, "-o", "game.mprof")
     show(page, "game.mprof")
@@ -130,6 +131,7 @@ def test_a_range_filters_everything_as_from_and_to_do(page):
     expected = summary("test.mprof", "--from", start, "--to", end)
     assert number(page.text('.card[aria-label="CPU"] .figure')) == expected["cpu"]["value"] < 300
     assert list(table(page, '.card[aria-label="Allocations"]')) == ["Shop.Item"]
+    assert list(table(page, '.card[aria-label="CPU"]')) == [RENDER, PRICE], "not the kernel's leaf"
     assert_totals_match_the_text(page, "test.mprof", "--from", start, "--to", end)
     page.driver.refresh()
     assert page.find("#from").get_property("value") == start, "the address keeps the choice"
@@ -240,6 +242,17 @@ def test_an_empty_recording_and_a_damaged_address_still_open(page):
     assert page.text("#event-total") == "0 samples"
 
 
+def test_any_of_thousands_of_threads_can_be_chosen(page):
+    made = Recording(threads=[{"process": 1, "tid": tid, "name": "Job"} for tid in range(1, 5001)])
+    for thread in range(1, 5001):
+        made.add("cpu", [MAIN], thread=thread, time=thread * MS)
+    show(page, made.save(), "view=cpu&table=thread&search=tid=4999")
+    assert page.text("#lane-titles").endswith("4996 other threads")
+    page.click("#breakdown-table tr", "Job tid=4999")
+    assert page.text("#thread option:checked") == "Job tid=4999"
+    assert number(page.text("#event-total")) == 1
+
+
 def test_the_deepest_stack_can_be_scrolled_to(page):
     show(page, Recording().add("cpu", [MAIN] * 2047 + [PRICE]).save(), "view=cpu")
     page.press("f", *[Keys.DOWN] * 60)
@@ -267,7 +280,7 @@ def test_a_diff_is_red_for_more_blue_for_less_and_grey_for_noise(page):
 
     mprof("diff", made("old.mprof", 5 * SECOND, Grew=50, Same=150, Gone=100),
           made("new.mprof", 10 * SECOND, Grew=600, Same=310), "-o", "diff.html")
-    page.open("diff.html", "view=cpu")
+    page.open("diff.html")
     assert page.text("#event-total") == "600 → 910 samples"
     assert page.box(0.2, 2) == ["A:Grew ()", "100 → 600 samples", "+500 (+500.0%)"]
     assert page.box(0.6, 2)[2] == "+10 (+3.3%), within noise"

@@ -2,7 +2,7 @@
 import { searchMatcher } from "./choices.js";
 import { element, fill, part, showChoices } from "./elements.js";
 import { Table } from "./table.js";
-import { Amounts, frameColumn, labelColumn } from "./table_columns.js";
+import { Amounts, frameColumn, labelColumn, threadColumn } from "./table_columns.js";
 
 /** @typedef {import("./choices.js").Choices} Choices */
 /** @typedef {import("./table.js").TableColumn} TableColumn */
@@ -88,11 +88,10 @@ export class Breakdown {
     /** @param {Weights} weights */
     #threads(weights) {
         const amounts = new Amounts(weights, (measure) => measure.byThread);
-        const { threads } = this.page.recording;
-        this.pickRow = (thread) => this.choose({ thread, table: "method" });
+
+        this.pickRow = (thread) => this.choose({ thread, table: "method", search: "" });
         this.table.picked = -1;
-        /** @type {TableColumn} */
-        const names = { title: "Thread", text: (thread) => threads[thread] };
+        const names = threadColumn(this.page.recording);
         return { columns: [names, ...amounts.columns("Total")], rows: amounts.rows() };
     }
 

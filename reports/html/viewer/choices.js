@@ -1,7 +1,8 @@
 // What the user has chosen to see. It is kept in the address, so that a view can be passed on.
 
 const DEFAULT_CHOICES = {
-    view: "summary",
+    /** "summary" or an event. Without it, a report opens on the first and a diff on a graph. */
+    view: "",
     /** The selected time. `to` is 0 if there is none. */
     from: 0,
     to: 0,

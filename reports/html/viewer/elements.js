@@ -98,7 +98,8 @@ export function hideTooltip() {
  */
 export function bindKeys(target, actions) {
     target.addEventListener("keydown", (press) => {
-        const typing = press.target instanceof HTMLInputElement && press.key !== "Escape";
+        const field = press.target instanceof Element && press.target.matches("input, select");
+        const typing = field && press.key !== "Escape";
         if (press.ctrlKey || press.metaKey || press.altKey || press.defaultPrevented) return;
         if (typing || !Object.hasOwn(actions, press.key)) return;
         press.preventDefault();

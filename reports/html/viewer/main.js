@@ -1,6 +1,6 @@
 // Reads the page's data, and shows again whatever a choice of the user's changes.
 import { readChoices, writeChoices } from "./choices.js";
-import { bindKeys, element, fill, hideTooltip, part, showChoices } from "./elements.js";
+import { bindKeys, element, hideTooltip, part, showChoices } from "./elements.js";
 import { EventModel } from "./event_model.js";
 import { EventView } from "./event_view.js";
 import { describesRecording } from "./findings.js";
@@ -16,17 +16,18 @@ function showHeading({ application, before, brief }) {
     const name = application || "Recording";
     document.title = `${name} · mprof-bpf ${before ? "diff" : "report"}`;
     part("application").textContent = name;
-    for (const { title, facts, notes } of brief.filter(describesRecording)) {
+    for (const { key, title, facts, notes } of brief.filter(describesRecording)) {
         const prefix = before ? `${title}: ` : "";
         const about = facts.filter((fact) => fact !== application).join(" · ");
         part("about").append(element("div", {}, prefix + about));
-        part("notices").append(...notes.map((text) => element("li", {}, prefix + text)));
+        const whose = key === "old" ? prefix : "";
+        part("notices").append(...notes.map((text) => element("li", {}, whose + text)));
     }
 }
 
 class Viewer {
     choices = readChoices();
-    threadList = /** @type {HTMLSelectElement} */ (part("thread"));
+
     /** @type {Map<EventModel, Weights>} */
     weighed = new Map();
     weighedFor = "";
@@ -42,10 +43,6 @@ class Viewer {
             this.timeline = new Timeline(recording, this.events, this.choose);
             part("timeline").hidden = false;
         }
-        const threads = document.createDocumentFragment();
-        recording.threads.forEach((name, id) => id && threads.append(new Option(name, `${id}`)));
-        fill(this.threadList, new Option("All threads", "-1"), threads);
-        this.threadList.onchange = () => this.choose({ thread: Number(this.threadList.value) });
         this.#listen();
     }
 
@@ -117,12 +114,13 @@ class Viewer {
 
     #show() {
         const { page, choices } = this;
-        const event = this.events.find(({ data }) => data.name === choices.view);
+        const shown = choices.view || (page.before && this.#tabs[1]?.[0]);
+        const event = this.events.find(({ data }) => data.name === shown);
         hideTooltip();
-        showChoices(part("tabs"), this.#tabs, event ? choices.view : "summary", (view) =>
+        showChoices(part("tabs"), this.#tabs, event?.data.name ?? "summary", (view) =>
             this.choose({ view, search: "" }),
         );
-        this.threadList.value = String(choices.thread);
+
         this.timeline?.show(choices);
         part("summary").hidden = Boolean(event);
         part("event").hidden = !event;

@@ -4,7 +4,7 @@ import { element, fill, part } from "./elements.js";
 import { describesRecording, findingTable, findingText } from "./findings.js";
 import { caveats, headline } from "./headline.js";
 import { Table } from "./table.js";
-import { Amounts, frameColumn, labelColumn } from "./table_columns.js";
+import { Amounts, frameColumn, labelColumn, threadColumn } from "./table_columns.js";
 
 /** @typedef {import("./choices.js").Choices} Choices */
 /** @typedef {import("./choices.js").Choose} Choose */
@@ -13,6 +13,7 @@ import { Amounts, frameColumn, labelColumn } from "./table_columns.js";
 /** @typedef {import("./weights.js").Weights} Weights */
 
 const CARD_ROWS = 6;
+const CARD_THREADS = 3;
 
 /**
  * @param {string} title
@@ -64,7 +65,7 @@ export function showFindings(page, events, choose) {
         if (describesRecording(brief) && !brief.tables.length) return [];
         const event = events.find(({ data }) => data.name === brief.key);
         // What has no tab of its own is shown here in full.
-        const inDepth = !event && !describesRecording(brief);
+        const inDepth = !event && !describesRecording(brief) && brief.key !== "profiler";
         return [findingCard(inDepth ? page.inDepth[index] : brief, event, inDepth, choose)];
     });
     fill(part("summary"), ...cards);
@@ -81,18 +82,29 @@ function selectionCard(weights, recording, choices, choose) {
     const { name: view, title, labelIsLeaf } = event.data;
     const labels = labelIsLeaf && labelColumn(event);
     const amounts = new Amounts(weights, (measure) =>
-        labels ? measure.byLabel : measure.selfBy("method"),
+        labels ? measure.byLabel : measure.ownByMethod(),
     );
     const leaders = element("div");
     const open = (/** @type {number} */ frame) => choose({ view, search: event.name(frame) });
     new Table(leaders, CARD_ROWS, open).show(
-        [labels || frameColumn("Method", event), ...amounts.columns(labels ? "Total" : "Self")],
+        [
+            labels ||
+                frameColumn(view === "cpu" ? "Method, with its native code" : "Method", event),
+            ...amounts.columns("Total"),
+        ],
         amounts.rows(),
+    );
+    const threads = element("div");
+    const byThread = new Amounts(weights, (measure) => measure.byThread);
+    new Table(threads, CARD_THREADS, (thread) => choose({ view, thread })).show(
+        [threadColumn(recording), ...byThread.columns("Total")],
+        byThread.rows(),
     );
     const [figure, context] = headline(weights, recording, choices);
     return card(title, () => choose({ view }), figure, [
         element("p", { className: "context" }, context, ...caveats(weights, choices)),
         weights.now.sum > 0 && leaders,
+        byThread.rows().length > 1 && threads,
     ]);
 }
 

@@ -61,7 +61,13 @@ export class Table {
         const sign = this.order.reversed && this.order.title === column.title ? -1 : 1;
         const { value, text } = column;
         const { compare } = new Intl.Collator("en", { numeric: true });
-        this.rows.sort((a, b) => sign * (value ? value(b) - value(a) : compare(text(a), text(b))));
+        // The last column breaks ties: among methods with no time of their own, that is the total.
+        const last = this.columns.at(-1)?.value ?? (() => 0);
+        this.rows.sort(
+            (a, b) =>
+                sign *
+                (value ? value(b) - value(a) || last(b) - last(a) : compare(text(a), text(b))),
+        );
         this.#render(column, sign > 0 === Boolean(value) ? "descending" : "ascending");
     }
 

@@ -90,3 +90,11 @@ export function labelColumn(event) {
     const title = event.data.labelNoun?.replace(/^Class$/, "Object class");
     return title ? { ...frameColumn(title, event), look: () => "kind label" } : undefined;
 }
+
+/**
+ * @param {RecordingData} recording
+ * @returns {TableColumn}
+ */
+export function threadColumn({ threads }) {
+    return { title: "Thread", text: (thread) => threads[thread] };
+}

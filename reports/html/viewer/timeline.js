@@ -18,9 +18,10 @@ import { NS_PER_SECOND, formatAmount, formatSeconds } from "./units.js";
 
 const LANE_HEIGHT = 20; // as --lane in page.css
 const BIN_PIXELS = 3;
-const TICK_PIXELS = 90;
+const TICK_PIXELS = 70;
 const FEW_THREADS = 4;
 const MANY_THREADS = 48;
+const LISTED_THREADS = 500;
 const KEY_STEPS = 50;
 const SHORTEST_DRAG = 3;
 const FINEST_TIME = 1000;
@@ -38,6 +39,7 @@ export class Timeline {
     plot = part("lanes");
     fromBox = /** @type {HTMLInputElement} */ (part("from"));
     toBox = /** @type {HTMLInputElement} */ (part("to"));
+    threadList = /** @type {HTMLSelectElement} */ (part("thread"));
     /** @type {Lane[]} */
     lanes = [];
     threadLimit = FEW_THREADS;
@@ -74,6 +76,7 @@ export class Timeline {
                 Math.round(Number(fromBox.value) * NS_PER_SECOND),
                 Math.round(Number(toBox.value) * NS_PER_SECOND),
             );
+        this.threadList.onchange = () => choose({ thread: Number(this.threadList.value) });
         part("time-zoom").onclick = () => this.#zoom(this.selected);
         part("time-reset").onclick = () => this.#reset();
     }
@@ -104,6 +107,7 @@ export class Timeline {
         this.selected = { from, to };
         this.thread = thread;
         this.#shade(this.selected);
+        this.#listThreads();
         const range = to ? this.selected : this.whole;
         this.fromBox.value = formatSeconds(range.from);
         this.toBox.value = formatSeconds(to || Math.ceil(range.to / 1e6) * 1e6);
@@ -116,6 +120,21 @@ export class Timeline {
             const pressed = lane.thread === undefined ? null : String(lane.thread === thread);
             part("lane-titles").children[index].ariaPressed = pressed;
         });
+    }
+
+    /** The busiest come first. Any that do not fit can be chosen from an event's table of threads. */
+    #listThreads() {
+        const names = this.recording.threads;
+        const known = new Set([...this.threads, ...names.keys()].filter(Boolean));
+        const listed = new Set([-1, ...[...known].slice(0, LISTED_THREADS), this.thread]);
+        const option = (/** @type {number} */ id) =>
+            new Option(names[id] ?? "All threads", `${id}`);
+        if (
+            listed.size !== this.threadList.length ||
+            !this.threadList.querySelector(`[value="${this.thread}"]`)
+        )
+            fill(this.threadList, ...[...listed].map(option));
+        this.threadList.value = String(this.thread);
     }
 
     /** @param {Lane} lane */
@@ -152,7 +171,7 @@ export class Timeline {
         const { from, to } = this.visible;
         const step = roundStep(Math.max(FINEST_TIME, ((to - from) * TICK_PIXELS) / (width || 1)));
         const ticks = [];
-        for (let time = Math.ceil(from / step) * step; time < to - step / 2; time += step) {
+        for (let time = Math.ceil(from / step) * step; time < to - step / 3; time += step) {
             const tick = element("span", {}, `${formatSeconds(time)} s`);
             tick.style.left = this.#position(time);
             ticks.push(tick);

@@ -3,6 +3,7 @@
 export const NS_PER_SECOND = 1e9;
 
 const WHOLE_NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const SMALL_NUMBER = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
 const SCALES = {
     bytes: { step: 1024, names: ["B", "KB", "MB", "GB", "TB"] },
     nanoseconds: { step: 1000, names: ["ns", "us", "ms", "s"] },
@@ -13,11 +14,7 @@ const SCALES = {
  * @param {Unit} unit
  */
 export function formatAmount(value, unit) {
-    if (unit === "count") {
-        return value < 10 && !Number.isInteger(value)
-            ? value.toFixed(1)
-            : WHOLE_NUMBER.format(value);
-    }
+    if (unit === "count") return (value < 10 ? SMALL_NUMBER : WHOLE_NUMBER).format(value);
     const { step, names } = SCALES[unit];
     let scale = 0;
     for (; value >= step && scale < names.length - 1; scale++) value /= step;

@@ -76,6 +76,24 @@ export class Measure {
         return sums;
     }
 
+    /** `self`, with the native and kernel code on top of a stack charged to the method beneath. */
+    ownByMethod() {
+        const { self, event } = this;
+        const { parent, frame } = event.tree;
+        const methods = event.groups("method");
+        const owners = new Int32Array(self.length);
+        const sums = new Float64Array(event.frameCount);
+        for (let node = 1; node < self.length; node++) {
+            const method = methods[frame[node]];
+            // What lies behind a marker such as [unknown] may not be to blame.
+            const kind = event.kind(method);
+            owners[node] = kind === "managed" || kind === "marker" ? method : owners[parent[node]];
+            const owned = owners[node] && event.kind(owners[node]) === "managed";
+            sums[owned ? owners[node] : method] += self[node];
+        }
+        return sums;
+    }
+
     /** @param {(node: number) => number} frameOf to charge a stack to, or 0 */
     totalBy(frameOf) {
         return this.event.tree.sumOnce(this.codeTotal, this.event.frameCount, frameOf);
