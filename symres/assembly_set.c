@@ -48,18 +48,22 @@ void assembly_set_free(AssemblySet *set)
     g_free(set);
 }
 
+static Entry *add_entry(AssemblySet *set, const char *name, const char *mvid, const char *path)
+{
+    Entry *entry = g_new0(Entry, 1);
+    entry->known = (KnownAssembly){g_strdup(name), g_strdup(mvid), g_strdup(path)};
+    g_ptr_array_add(set->entries, entry);
+    g_hash_table_insert(set->by_mvid, entry->known.mvid, entry);
+    return entry;
+}
+
 const KnownAssembly *assembly_set_add(AssemblySet *set, const MonoImageInfo *image)
 {
     if (!image || !image->mvid || !image->size)
         return NULL;
     Entry *entry = g_hash_table_lookup(set->by_mvid, image->mvid);
-    if (!entry) {
-        entry = g_new0(Entry, 1);
-        entry->known = (KnownAssembly){g_strdup(image->assembly), g_strdup(image->mvid),
-                                       g_strdup(image->path)};
-        g_ptr_array_add(set->entries, entry);
-        g_hash_table_insert(set->by_mvid, entry->known.mvid, entry);
-    }
+    if (!entry)
+        entry = add_entry(set, image->assembly, image->mvid, image->path);
     entry->data = image->data;
     entry->size = image->size;
     return &entry->known;
@@ -98,9 +102,22 @@ const KnownAssembly *assembly_set_find(AssemblySet *set, const char *name, const
         return known;
     add_loaded_images(set);
     known = look_up(set, name, mvid);
-    if (!known)
+    if (!known && address_space_runtime(set->space, NULL)) /* one that is starting lists nothing */
         set->listed_at = g_get_monotonic_time();
     return known;
+}
+
+void assembly_set_add_file(AssemblySet *set, const char *path, const char *mvid)
+{
+    if (assembly_set_find(set, NULL, mvid))
+        return;
+    g_auto(Descriptor) fd = proc_open_path(address_space_proc(set->space), path, NULL);
+    g_autoptr(Assembly) assembly = fd < 0 ? NULL : assembly_read_file(fd, NULL);
+    if (!assembly || strcmp(assembly_mvid(assembly), mvid) != 0)
+        return;
+    Entry *entry = add_entry(set, assembly_name(assembly), mvid, path);
+    entry->metadata = g_steal_pointer(&assembly);
+    entry->metadata_tried = true;
 }
 
 const GPtrArray *assembly_set_list(const AssemblySet *set)

@@ -23,6 +23,12 @@ const KnownAssembly *assembly_set_add(AssemblySet *set, const MonoImageInfo *ima
 /* Looks among the process's images if need be. With no `mvid`, only a unique `name` will do. */
 const KnownAssembly *assembly_set_find(AssemblySet *set, const char *name, const char *mvid);
 
+/*
+ * Adds the assembly at `path` if it has this MVID and the process does not list it, as it does not
+ * while the runtime starts or once it has gone.
+ */
+void assembly_set_add_file(AssemblySet *set, const char *path, const char *mvid);
+
 /* Every entry so far, as borrowed KnownAssembly. It only grows. */
 const GPtrArray *assembly_set_list(const AssemblySet *set);
 

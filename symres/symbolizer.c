@@ -135,11 +135,26 @@ static Symbol resolve_compiled(Symbolizer *symbolizer, Memory *memory, uint64_t 
     return symbol;
 }
 
-static bool resolve_aot(Symbolizer *symbolizer, AotImage *image, uint64_t address, Symbol *symbol)
+/* `mono --aot` puts NAME.so beside the assembly NAME. */
+static void add_assembly_beside(Symbolizer *symbolizer, const Module *module)
 {
+    const char *image = elf_file_path(module_file(module));
+    if (!g_str_has_suffix(image, ".so"))
+        return;
+    g_autofree char *path = g_strndup(image, strlen(image) - strlen(".so"));
+    assembly_set_add_file(symbolizer->assemblies, path,
+                          aot_image_assembly_mvid(module_aot_image(module)));
+}
+
+static bool resolve_aot(Symbolizer *symbolizer, const CodeRegion *region, uint64_t pc,
+                        Symbol *symbol)
+{
+    AotImage *image = region && region->module ? module_aot_image(region->module) : NULL;
     AotCode code;
-    if (!aot_image_find(image, address, &code))
+    if (!image || !aot_image_find(image, pc - region->bias, &code))
         return false;
+    uint64_t address = pc - region->bias;
+    add_assembly_beside(symbolizer, region->module);
     AotName *name =
         aot_image_describe(image, &code, assembly_set_find_metadata, symbolizer->assemblies);
     symbolizer->aot_name = name;
@@ -206,17 +221,17 @@ size_t symbolizer_resolve(Symbolizer *symbolizer, Memory *memory, uint64_t pc, C
                           Symbol symbols[SYMBOL_INLINE_LIMIT])
 {
     drop_last_answer(symbolizer);
+    const CodeRegion *region = address_space_find(symbolizer->space, pc);
+    /* The JIT table lists some of an AOT image's trampolines, but only the image names them all. */
+    if ((!code || code->kind == SYMBOL_TRAMPOLINE) && resolve_aot(symbolizer, region, pc, symbols))
+        return 1;
     if (code) {
         symbols[0] = resolve_compiled(symbolizer, memory, pc, code);
         return 1;
     }
-    const CodeRegion *region = address_space_find(symbolizer->space, pc);
     if (!region || !region->module) {
         symbols[0] = resolve_anonymous(symbolizer, memory, pc);
         return 1;
     }
-    AotImage *image = module_aot_image(region->module);
-    if (image && resolve_aot(symbolizer, image, pc - region->bias, symbols))
-        return 1;
     return resolve_native(symbolizer, region->module, pc - region->bias, symbols);
 }

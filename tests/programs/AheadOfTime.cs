@@ -21,6 +21,13 @@ namespace Early
         public T Pick<T>(T first, T second) { return Program.Burn(Side) > 0 ? first : second; }
     }
 
+    // Does next to nothing, so that the time goes to the stubs on the way there.
+    struct Dot : IShape
+    {
+        public long Area(int scale) { return scale; }
+        public T Pick<T>(T first, T second) { return first; }
+    }
+
     enum Colour : byte { Red, Green }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -134,6 +141,13 @@ namespace Early
             sink += shape.Area(2) + shape.Pick(new Square(), new Square()).Side;
         }
 
+        static void Stubs(int round)
+        {
+            IShape shape = new Dot();
+            for (int i = 0; i < 1000; i++)
+                sink += shape.Area(i) + shape.Pick("", "").Length;
+        }
+
         static void Wrappers(int round)
         {
             qsort(new[] { 3, 1, 2 }, (IntPtr)3, (IntPtr)sizeof(int), Compare);
@@ -205,6 +219,7 @@ namespace Early
             milliseconds = int.Parse(arguments[0]);
             Repeat(Generics);
             Repeat(Interfaces);
+            Repeat(Stubs);
             Repeat(Wrappers);
             Repeat(Library);
             ReportOffsets();
