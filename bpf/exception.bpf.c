@@ -26,7 +26,7 @@ int exception_throw(struct pt_regs *registers)
     throw.subject = probe_object_class(&probe, probe_argument(&probe, 0));
     capture_class(&throw.header, &probe.site->layout, throw.subject);
 
-    struct exception_key key = {.klass = throw.subject, .process = throw.header.process};
+    struct exception_key key = {throw.subject, throw.header.process, unloads};
     __u64 *skipped = bpf_map_lookup_elem(&exception_skips, &key);
     __u32 weight = budget_admit(&budget, throw.header.time, STACKS_PER_SECOND);
     if (!weight && skipped) {

@@ -100,14 +100,14 @@ int core_thread_name(struct pt_regs *registers)
 SEC("uprobe")
 int core_retire(struct pt_regs *registers)
 {
-    struct record_header header = {};
+    struct event_record unload = {};
     struct probe probe;
-    if (!record_begin(&header, RECORD_DOMAIN_UNLOADED) || !probe_begin(&probe, registers))
+    if (!record_begin(&unload.header, RECORD_DOMAIN_UNLOADED) || !probe_begin(&probe, registers))
         return 0;
     __sync_fetch_and_add(&retirements, 1);
     if (probe.site->tag == RETIRE_DOMAIN) {
-        record_send(&header, sizeof header, false);
-        __sync_fetch_and_add(&unloads, 1);
+        unload.value = __sync_fetch_and_add(&unloads, 1);
+        record_send(&unload, sizeof unload, false);
     }
     return 0;
 }

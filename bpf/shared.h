@@ -164,7 +164,7 @@ enum record_type {
     RECORD_THREAD_COMM,
     RECORD_THREAD_NAME,
     RECORD_PROCESS_END,
-    RECORD_DOMAIN_UNLOADED,
+    RECORD_DOMAIN_UNLOADED, /* struct event_record, whose value counts the earlier unloads */
 };
 
 struct record_header {
@@ -285,6 +285,7 @@ enum {
 
 struct exception_key {
     __u64 klass, process;
+    __u64 unloads; /* a class's address may be another's after an unload */
 };
 
 /* ---- Counters ---- */

@@ -47,6 +47,12 @@ static bool is_current(const ProcessTable *table, uint32_t pid, uint32_t serial)
     return bpf_map_lookup_elem(tracked_map(table), &pid, &now) == 0 && now == serial;
 }
 
+bool process_table_tracks(const ProcessTable *table, pid_t pid)
+{
+    uint32_t serial;
+    return bpf_map_lookup_elem(tracked_map(table), &pid, &serial) == 0;
+}
+
 static void adopt_runtime(ProcessTable *table, Process *process, MonoRuntime *runtime)
 {
     Recorder *recorder = table->recorder;
@@ -179,6 +185,7 @@ void process_table_add(ProcessTable *table, const struct record_header *record)
             end_process(table, process, record->time);
         source_set_detach(table->sources, record->pid);
     } else if (process && record->type == RECORD_DOMAIN_UNLOADED) {
+        source_set_domain_unloaded(table->sources, process, (const struct event_record *)record);
         process_forget_names(process);
         stack_table_forget_frames(table->recorder->stacks);
     } else if (process) {
@@ -241,7 +248,7 @@ void process_table_flush(ProcessTable *table, uint64_t now)
         if (process->missed_at_flush) {
             pid_t pid = process->pid;
             end_process(table, process, now);
-            if (bpf_map_lookup_elem(tracked_map(table), &pid, &(uint32_t){0}) != 0)
+            if (!process_table_tracks(table, pid))
                 source_set_detach(table->sources, pid);
         } else {
             process->missed_at_flush = !is_current(table, process->pid, process->serial);

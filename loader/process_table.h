@@ -13,6 +13,8 @@ void process_table_free(ProcessTable *table);
 /* Starts to record a running process. Takes `space`, which was opened at `opened_at`. */
 Process *process_table_attach(ProcessTable *table, AddressSpace *space, uint64_t opened_at);
 
+bool process_table_tracks(const ProcessTable *table, pid_t pid);
+
 /* The process that a record comes from, with its runtime validated if it now can be. */
 Process *process_table_get(ProcessTable *table, const struct record_header *record);
 

@@ -81,8 +81,7 @@ static bool in_group(const char *name, const char *group)
 static bool is_grouped(const struct bpf_object *object, const struct bpf_map *map)
 {
     struct bpf_program *program;
-    bpf_object__for_each_program(program, object)
-    {
+    bpf_object__for_each_program (program, object) {
         const char *name = bpf_program__name(program);
         if (!strncmp(bpf_map__name(map), name, strcspn(name, "_") + 1))
             return true;
@@ -106,14 +105,13 @@ Programs *programs_open(const ProgramOptions *options, GError **error)
     programs->uprobe_multi = !options->perf_uprobes && programs_have_uprobe_multi();
 
     struct bpf_program *program;
-    bpf_object__for_each_program(program, bpf->obj)
-    {
+    bpf_object__for_each_program (program, bpf->obj) {
         bpf_program__set_autoload(program, false);
         if (programs->uprobe_multi && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
             bpf_program__set_expected_attach_type(program, (int)UPROBE_MULTI_ATTACH_TYPE);
     }
     struct bpf_map *map;
-    bpf_object__for_each_map(map, bpf->obj)
+    bpf_object__for_each_map (map, bpf->obj)
         bpf_map__set_autocreate(map, !is_grouped(bpf->obj, map));
 
     bpf->rodata->walk_slots = 2 * g_get_num_processors() + SPARE_WALKS;
@@ -129,12 +127,13 @@ Programs *programs_open(const ProgramOptions *options, GError **error)
 void programs_select(Programs *programs, const char *group)
 {
     struct bpf_program *program;
-    bpf_object__for_each_program(
-        program, programs->bpf->obj) if (in_group(bpf_program__name(program), group))
-        bpf_program__set_autoload(program, true);
+    bpf_object__for_each_program (program, programs->bpf->obj)
+        if (in_group(bpf_program__name(program), group))
+            bpf_program__set_autoload(program, true);
     struct bpf_map *map;
-    bpf_object__for_each_map(map, programs->bpf->obj) if (in_group(bpf_map__name(map), group))
-        bpf_map__set_autocreate(map, true);
+    bpf_object__for_each_map (map, programs->bpf->obj)
+        if (in_group(bpf_map__name(map), group))
+            bpf_map__set_autocreate(map, true);
 }
 
 static guint64 map_memory(const Programs *programs)
@@ -142,8 +141,7 @@ static guint64 map_memory(const Programs *programs)
     static const char field[] = "memlock:";
     guint64 total = 0;
     struct bpf_map *map;
-    bpf_object__for_each_map(map, programs->bpf->obj)
-    {
+    bpf_object__for_each_map (map, programs->bpf->obj) {
         g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", bpf_map__fd(map));
         g_autofree char *text = NULL;
         const char *line =
@@ -186,8 +184,7 @@ bool programs_keep_link(Programs *programs, struct bpf_link *link, const char *w
 bool programs_attach_tracepoints(Programs *programs, GError **error)
 {
     struct bpf_program *program;
-    bpf_object__for_each_program(program, programs->bpf->obj)
-    {
+    bpf_object__for_each_program (program, programs->bpf->obj) {
         const char *section = bpf_program__section_name(program);
         if (bpf_program__autoload(program) && bpf_program__autoattach(program) &&
             (g_str_has_prefix(section, "tp_btf/") || g_str_has_prefix(section, "raw_tp/")) &&

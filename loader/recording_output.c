@@ -3,57 +3,89 @@
 #include "loader/output_file.h"
 #include "reports/recording.h"
 
+/* A little under a second, so that no more than the last second is lost if we are killed. */
+#define FLUSH_INTERVAL (950 * NS_PER_MS)
 /* How long a launcher script may take to start Mono, and still have the file named after it. */
 #define LONGEST_WAIT_FOR_NAME (10 * NS_PER_SECOND)
 
 struct RecordingOutput {
+    char *folder; /* NULL if the user has named the file */
+    char *program;
+    Rotation rotation;
     OutputFile *file;
-    bool has_default_name;
     RecordingWriter *writer; /* NULL until the file has its name */
+    uint64_t due;
 };
 
-RecordingOutput *recording_output_new(const char *path, const char *program, GError **error)
+static bool create_default(RecordingOutput *output, const char *application, GError **error)
 {
-    OutputFile *file = path ? output_file_create(path, error)
-                            : output_file_create_default(".", program, "mprof", error);
-    if (!file)
-        return NULL;
-    RecordingOutput *output = g_new(RecordingOutput, 1);
-    *output = (RecordingOutput){.file = file, .has_default_name = !path};
-    return output;
+    g_clear_pointer(&output->file, output_file_free);
+    output->file =
+        output_file_create_default(output->folder, application ? application : output->program,
+                                   output->rotation.every ? ROTATION_MARK "mprof" : "mprof", error);
+    return output->file;
+}
+
+RecordingOutput *recording_output_new(const char *path, const char *program, Rotation rotation,
+                                      GError **error)
+{
+    g_autoptr(RecordingOutput) output = g_new(RecordingOutput, 1);
+    *output = (RecordingOutput){.program = g_strdup(program), .rotation = rotation};
+    if (path && !rotation.every) {
+        output->file = output_file_create(path, error);
+    } else {
+        output->folder = g_strdup(path ? path : ".");
+        create_default(output, NULL, error);
+    }
+    return output->file ? g_steal_pointer(&output) : NULL;
 }
 
 void recording_output_free(RecordingOutput *output)
 {
     g_clear_pointer(&output->writer, recording_writer_free);
     g_clear_pointer(&output->file, output_file_free);
+    g_free(output->program);
+    g_free(output->folder);
     g_free(output);
 }
 
-static bool begin_writing(RecordingOutput *output, const char *application, GError **error)
+uint64_t recording_output_due(const RecordingOutput *output)
+{
+    return output->due;
+}
+
+static bool begin_writing(RecordingOutput *output, const Session *session, GError **error)
 {
     if (output->writer)
         return true;
-    if (output->has_default_name && application) {
-        g_clear_pointer(&output->file, output_file_free);
-        if (!(output->file = output_file_create_default(".", application, "mprof", error)))
-            return false;
-    }
-    if (!output_file_keep(output->file, error))
+    if ((output->folder && !create_default(output, session_application(session), error)) ||
+        !output_file_keep(output->file, error))
         return false;
     output->writer =
         recording_writer_new(output_file_fd(output->file), output_file_path(output->file));
     return true;
 }
 
-bool recording_output_flush(RecordingOutput *output, Session *session, GError **error)
+static bool complete(RecordingOutput *output, const Session *session, Profile *profile,
+                     GError **error)
 {
-    Profile *profile = session_flush(session);
-    const char *application = session_application(session);
-    if (output->has_default_name && !application && session_recorder(session)->command &&
+    if (!session_application(session))
+        profile_add_notice(profile, "no process loaded Mono: only CPU and wall time were recorded, "
+                                    "and generated code is named by a perf map or not at all");
+    if (!begin_writing(output, session, error) ||
+        !recording_writer_finish(output->writer, profile, error))
+        return false;
+    g_clear_pointer(&output->writer, recording_writer_free);
+    return !output->rotation.every ||
+           rotation_finish_part(&output->rotation, output_file_path(output->file), error);
+}
+
+static bool write_chunk(RecordingOutput *output, Session *session, Profile *profile, GError **error)
+{
+    if (output->folder && !session_application(session) &&
         profile_info(profile)->duration < LONGEST_WAIT_FOR_NAME)
         return true;
-    if (!begin_writing(output, application, error) ||
+    if (!begin_writing(output, session, error) ||
         !recording_writer_flush(output->writer, profile, error))
         return false;
     if (session_is_large(session)) {
@@ -63,17 +95,28 @@ bool recording_output_flush(RecordingOutput *output, Session *session, GError **
     return true;
 }
 
+bool recording_output_flush(RecordingOutput *output, Session *session, GError **error)
+{
+    uint64_t every = output->rotation.every;
+    Profile *profile = session_flush(session);
+    bool written;
+    if (every && profile_info(profile)->duration >= every) {
+        written = complete(output, session, profile, error);
+        session_renew(session, true);
+    } else {
+        written = write_chunk(output, session, profile, error);
+    }
+    uint64_t part_end = every ? session_recorder(session)->journal.start + every : NEVER;
+    output->due = MIN(clock_now() + FLUSH_INTERVAL, part_end);
+    return written;
+}
+
 bool recording_output_finish(RecordingOutput *output, Session *session, GError **error)
 {
-    Profile *profile = session_stop(session);
-    if (!session_application(session))
-        profile_add_notice(profile, "no process loaded Mono: only CPU and wall time were recorded, "
-                                    "and generated code is named by a perf map or not at all");
-    return begin_writing(output, session_application(session), error) &&
-           recording_writer_finish(output->writer, profile, error);
+    return complete(output, session, session_stop(session), error);
 }
 
 const char *recording_output_path(const RecordingOutput *output)
 {
-    return output_file_path(output->file);
+    return output->rotation.every ? output->folder : output_file_path(output->file);
 }

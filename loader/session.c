@@ -20,6 +20,7 @@ enum {
     /* Stacks, frames and methods, at some 40 bytes each and with two generations alive. */
     GENERATION_LIMIT = 400000,
     RECORDS_PER_CLOCK_CHECK = 64,
+    COUNTING_TRIES = 16,
     MOST_FDS = 8,
     /* New code must be named before it is freed, even when the target keeps every CPU busy. */
     OWN_NICENESS = -10,
@@ -91,8 +92,7 @@ static void start_clock(Journal *journal, uint64_t start)
         g_get_real_time() * 1000 - (clock_now() - start);
 }
 
-/* Comes after any fork, so that a launched program keeps the priority that it would have had. */
-static void begin(Session *session)
+void session_begin(Session *session)
 {
     if (!session->recorder.journal.start)
         start_clock(&session->recorder.journal, clock_now());
@@ -180,8 +180,13 @@ Process *session_attach(Session *session, pid_t pid, bool any_runtime, GError **
         address_space_runtime(space, error);
         return NULL;
     }
-    begin(session);
+    session_begin(session);
     return process_table_attach(session->processes, g_steal_pointer(&space), now);
+}
+
+bool session_records(const Session *session, pid_t pid)
+{
+    return process_table_tracks(session->processes, pid);
 }
 
 static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
@@ -208,7 +213,7 @@ void session_expect_exec(Session *session, pid_t pid)
     if (!attach_if_runtime(session, pid, program) && !attach_if_runtime(session, pid, neighbour))
         attach_if_runtime(session, pid, "mono");
     session->recorder.bpf->bss->launched_pid = pid;
-    begin(session);
+    session_begin(session);
 }
 
 /* Gives whether one of the first `count` of `polls` is readable. */
@@ -257,6 +262,9 @@ static Profile *update_profile(Session *session, uint64_t now)
 {
     Recorder *recorder = &session->recorder;
     source_set_flush(session->sources, now);
+    /* So that nothing is counted as taken in this Profile and then reported in the next. */
+    for (int tries = 0; source_set_count(session->sources) && tries < COUNTING_TRIES; tries++)
+        drain(session, clock_now() + NAP);
     if (recorder->bpf->bss->untracked_processes)
         journal_notice(&recorder->journal,
                        "some children were not followed: more than %d processes were alive at once",

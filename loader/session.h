@@ -24,11 +24,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
 Recorder *session_recorder(Session *session);
 
+/* Starts the clock and raises our priority, so fork first. The next two calls do it themselves. */
+void session_begin(Session *session);
+
 /* Starts on a running process. Unless `any_runtime`, it must be Mono or have a perf map. */
 Process *session_attach(Session *session, pid_t pid, bool any_runtime, GError **error);
 
 /* Starts on our child `pid` at its exec, with probes ready in the runtimes it is likely to run. */
 void session_expect_exec(Session *session, pid_t pid);
+
+bool session_records(const Session *session, pid_t pid);
 
 /* Takes in events until `deadline` by clock_now, or until one of `fds` is readable: then true. */
 bool session_run(Session *session, uint64_t deadline, const int *fds, size_t count);

@@ -45,8 +45,8 @@ GOptionEntry *session_arguments_entries(SessionArguments *arguments, const GOpti
     append_entries(all, first);
     append_entries(all, own);
     append_entries(all, ours);
-    FOR_EACH_SOURCE(source)
-    append_entries(all, (*source)->options);
+    FOR_EACH_SOURCE (source)
+        append_entries(all, (*source)->options);
     return (GOptionEntry *)g_array_free(all, false);
 }
 

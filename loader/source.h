@@ -60,6 +60,10 @@ typedef struct {
     void (*process_ready)(Recorder *recorder, void *state, Process *process);
     void (*process_ended)(Recorder *recorder, void *state, Process *process, uint64_t time);
 
+    /* The names of the domain's classes are about to be forgotten. */
+    void (*domain_unloaded)(Recorder *recorder, void *state, Process *process,
+                            const struct event_record *unload);
+
     /* A record whose type is `id`. */
     void (*record)(Recorder *recorder, void *state, Process *process,
                    const struct record_header *record, size_t size);

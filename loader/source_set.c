@@ -43,8 +43,7 @@ struct SourceSet {
 static bool parse_event(const char *name, uint32_t *events, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    FOR_EACH_SOURCE(source)
-    {
+    FOR_EACH_SOURCE (source) {
         const char *event = event_name((*source)->event);
         if (!strcmp(event, name)) {
             *events |= 1U << (*source)->event;
@@ -59,8 +58,7 @@ static bool parse_event(const char *name, uint32_t *events, GError **error)
 bool source_set_parse_events(const char *list, uint32_t *events, GError **error)
 {
     *events = 0;
-    FOR_EACH_SOURCE(source)
-    {
+    FOR_EACH_SOURCE (source) {
         if ((!list && (*source)->by_default) || ((*source)->requested && (*source)->requested()))
             *events |= 1U << (*source)->event;
     }
@@ -78,16 +76,14 @@ SourceSet *source_set_new(Recorder *recorder, uint32_t events, GError **error)
     SourceSet *set = g_new0(SourceSet, 1);
     set->recorder = recorder;
     set->attached = g_ptr_array_new();
-    FOR_EACH_SOURCE(source)
-    {
+    FOR_EACH_SOURCE (source) {
         if (!(events >> (*source)->event & 1))
             continue;
         set->active[(*source)->id] =
             (Active){.source = *source, .state = g_malloc0((*source)->state_size)};
         programs_select(recorder->programs, event_name((*source)->event));
     }
-    FOR_EACH_WITH(set, each, prepare)
-    {
+    FOR_EACH_WITH (set, each, prepare) {
         if (!each->source->prepare(recorder, each->state, error)) {
             source_set_free(set);
             return NULL;
@@ -99,8 +95,8 @@ SourceSet *source_set_new(Recorder *recorder, uint32_t events, GError **error)
 void source_set_free(SourceSet *set)
 {
     source_set_detach(set, 0);
-    FOR_EACH_WITH(set, each, release)
-    each->source->release(each->state);
+    FOR_EACH_WITH (set, each, release)
+        each->source->release(each->state);
     for (size_t id = 0; id < SOURCES; id++)
         g_free(set->active[id].state);
     g_ptr_array_unref(set->attached);
@@ -109,8 +105,7 @@ void source_set_free(SourceSet *set)
 
 bool source_set_start(SourceSet *set, GError **error)
 {
-    FOR_EACH_WITH(set, each, start)
-    {
+    FOR_EACH_WITH (set, each, start) {
         if (!each->source->start(set->recorder, each->state, error))
             return false;
     }
@@ -119,14 +114,20 @@ bool source_set_start(SourceSet *set, GError **error)
 
 void source_set_process_ready(SourceSet *set, Process *process)
 {
-    FOR_EACH_WITH(set, each, process_ready)
-    each->source->process_ready(set->recorder, each->state, process);
+    FOR_EACH_WITH (set, each, process_ready)
+        each->source->process_ready(set->recorder, each->state, process);
 }
 
 void source_set_process_ended(SourceSet *set, Process *process, uint64_t time)
 {
-    FOR_EACH_WITH(set, each, process_ended)
-    each->source->process_ended(set->recorder, each->state, process, time);
+    FOR_EACH_WITH (set, each, process_ended)
+        each->source->process_ended(set->recorder, each->state, process, time);
+}
+
+void source_set_domain_unloaded(SourceSet *set, Process *process, const struct event_record *unload)
+{
+    FOR_EACH_WITH (set, each, domain_unloaded)
+        each->source->domain_unloaded(set->recorder, each->state, process, unload);
 }
 
 void source_set_record(SourceSet *set, Process *process, const struct record_header *record,
@@ -140,8 +141,7 @@ void source_set_record(SourceSet *set, Process *process, const struct record_hea
 uint64_t source_set_tick(SourceSet *set, uint64_t now)
 {
     uint64_t next = NEVER;
-    FOR_EACH_WITH(set, each, tick)
-    {
+    FOR_EACH_WITH (set, each, tick) {
         if (each->next_tick <= now)
             each->next_tick = each->source->tick(set->recorder, each->state, now);
         next = MIN(next, each->next_tick);
@@ -151,11 +151,11 @@ uint64_t source_set_tick(SourceSet *set, uint64_t now)
 
 void source_set_stop(SourceSet *set, uint64_t now)
 {
-    FOR_EACH_WITH(set, each, stop)
-    each->source->stop(set->recorder, each->state, now);
+    FOR_EACH_WITH (set, each, stop)
+        each->source->stop(set->recorder, each->state, now);
 }
 
-static void count(Recorder *recorder, Active *active)
+static bool count(Recorder *recorder, Active *active)
 {
     Profile *profile = recorder->journal.profile;
     EventKind event = active->source->event;
@@ -165,16 +165,24 @@ static void count(Recorder *recorder, Active *active)
         if (now.lost[reason] != active->counted.lost[reason])
             profile_add_loss(profile, event, loss_reasons[reason],
                              now.lost[reason] - active->counted.lost[reason]);
+    bool changed = now.taken != active->counted.taken;
     active->counted = now;
+    return changed;
 }
 
 void source_set_flush(SourceSet *set, uint64_t now)
 {
-    FOR_EACH_WITH(set, each, flush)
-    each->source->flush(set->recorder, each->state, now);
+    FOR_EACH_WITH (set, each, flush)
+        each->source->flush(set->recorder, each->state, now);
+}
+
+bool source_set_count(SourceSet *set)
+{
+    bool changed = false;
     for (size_t id = 0; id < SOURCES; id++)
         if (set->active[id].source)
-            count(set->recorder, &set->active[id]);
+            changed |= count(set->recorder, &set->active[id]);
+    return changed;
 }
 
 /* Neighbours in the list that name the same program share a link. */
@@ -259,8 +267,8 @@ void source_set_detach(SourceSet *set, pid_t pid)
         Attached *attached = set->attached->pdata[i];
         if (pid && attached->target.pid != pid)
             continue;
-        FOR_EACH_WITH(set, each, detach)
-        each->source->detach(set->recorder, each->state, &attached->target);
+        FOR_EACH_WITH (set, each, detach)
+            each->source->detach(set->recorder, each->state, &attached->target);
         g_ptr_array_unref(attached->uprobes);
         g_ptr_array_unref(attached->missing);
         module_unref(attached->target.module);

@@ -16,13 +16,16 @@ void source_set_free(SourceSet *set);
 bool source_set_start(SourceSet *set, GError **error);
 void source_set_process_ready(SourceSet *set, Process *process);
 void source_set_process_ended(SourceSet *set, Process *process, uint64_t time);
+void source_set_domain_unloaded(SourceSet *set, Process *process,
+                                const struct event_record *unload);
 void source_set_record(SourceSet *set, Process *process, const struct record_header *record,
                        size_t size);
 uint64_t source_set_tick(SourceSet *set, uint64_t now);
 void source_set_stop(SourceSet *set, uint64_t now);
-
-/* Also brings the Profile's counts of what was taken and lost up to date. */
 void source_set_flush(SourceSet *set, uint64_t now);
+
+/* Adds to the Profile's counts of what was taken and lost. False if there was nothing to add. */
+bool source_set_count(SourceSet *set);
 
 /* Places every probe in the runtime `module` of `pid`, once. With no source, places none. */
 void source_set_attach(SourceSet *set, pid_t pid, Module *module);

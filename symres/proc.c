@@ -137,16 +137,27 @@ int64_t proc_start_time(const Proc *proc)
     return g_get_real_time() - microseconds(uptime) + ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
-GStrv proc_read_command_line(const Proc *proc)
+static GStrv read_command_line(int folder, const char *name)
 {
     size_t size;
-    g_autofree char *text = proc_read_file(proc, "cmdline", &size);
+    g_autofree char *text = read_to_end(folder, name, &size);
     if (!text || !size)
         return NULL;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (const char *word = text; word < text + size; word += strlen(word) + 1)
         g_strv_builder_add(words, word);
     return g_strv_builder_end(words);
+}
+
+GStrv proc_read_command_line(const Proc *proc)
+{
+    return read_command_line(proc->folder, "cmdline");
+}
+
+GStrv proc_peek_command_line(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    return read_command_line(AT_FDCWD, path);
 }
 
 static Maps *read_maps(int folder, const char *name)

@@ -24,6 +24,7 @@ int64_t proc_start_time(const Proc *proc); /* as g_get_real_time(), to a clock t
 /* These give NULL once the process has gone. */
 char *proc_read_file(const Proc *proc, const char *name, size_t *size); /* e.g. "task/7/stat" */
 GStrv proc_read_command_line(const Proc *proc);
+GStrv proc_peek_command_line(pid_t pid); /* without the cost of proc_open */
 Maps *proc_read_maps(const Proc *proc);
 GArray *proc_list_threads(const Proc *proc); /* of pid_t */
 

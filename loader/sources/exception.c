@@ -28,9 +28,8 @@ static void record(Recorder *recorder, G_GNUC_UNUSED void *state, Process *proce
         add_unsampled(recorder, sample, throw->extra);
 }
 
-/* Reports the throws that no sampled one has taken along. */
-static void process_ended(Recorder *recorder, G_GNUC_UNUSED void *state, Process *process,
-                          uint64_t time)
+/* Reports the throws up to an unload that no sampled one has taken along. */
+static void report_skipped(Recorder *recorder, Process *process, uint64_t unloads, uint64_t time)
 {
     int skips = bpf_map__fd(recorder->bpf->maps.exception_skips);
     struct exception_key key, next;
@@ -38,7 +37,7 @@ static void process_ended(Recorder *recorder, G_GNUC_UNUSED void *state, Process
         key = next;
         more = bpf_map_get_next_key(skips, &key, &next) == 0;
         uint64_t throws = 0;
-        if (key.process != process->serial ||
+        if (key.process != process->serial || key.unloads > unloads ||
             bpf_map_lookup_and_delete_elem(skips, &key, &throws) || !throws)
             continue;
         Sample sample =
@@ -48,5 +47,18 @@ static void process_ended(Recorder *recorder, G_GNUC_UNUSED void *state, Process
     }
 }
 
+static void domain_unloaded(Recorder *recorder, G_GNUC_UNUSED void *state, Process *process,
+                            const struct event_record *unload)
+{
+    report_skipped(recorder, process, unload->value, unload->header.time);
+}
+
+static void process_ended(Recorder *recorder, G_GNUC_UNUSED void *state, Process *process,
+                          uint64_t time)
+{
+    report_skipped(recorder, process, UINT64_MAX, time);
+}
+
 SOURCE(exception, .event = EVENT_EXCEPTION, .id = SOURCE_EXCEPTION, .by_default = true,
-       .probes = probes, .record = record, .process_ended = process_ended);
+       .probes = probes, .record = record, .domain_unloaded = domain_unloaded,
+       .process_ended = process_ended);

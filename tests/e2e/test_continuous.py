@@ -1,0 +1,68 @@
+"""`record --every` and `--name`: recording that is left running."""
+import glob
+import gzip
+import os
+import pathlib
+import shutil
+import time
+import uuid
+
+from harness import (MPROF, TIMEOUT, compile_program, folded, mprof, probed_addresses, stop,
+                     summary, wait_until, weight)
+
+
+def parts(pattern="*.rolling.mprof"):
+    return sorted(glob.glob(pattern), key=os.path.getmtime)
+
+
+def test_parts_follow_each_other_with_no_gap(runtime, start):
+    program = start(runtime.mono, compile_program("Counts"), 1500000)
+    recorder = start(MPROF, "record", "--every", 1, "--pid", program.pid, ready=None)
+    wait_until(lambda: any(map(os.path.getsize, parts())), "it records")
+    program.communicate("\n\n", timeout=TIMEOUT)
+    assert recorder.wait(TIMEOUT) == 0
+
+    assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
+    throws = [folded(part, "-e", "exception") for part in parts()]
+    assert sum(weight(stacks, "Expected") for stacks in throws) == 1500000
+    assert not any(weight(stacks, "[broken") for stacks in throws)
+    for part in parts():
+        counts = summary(part)["profiler"]
+        assert counts["taken"] == counts["reported"] + counts["lost"]
+    assert weight(folded(parts()[0], *parts()[1:], "-e", "exception"), "Expected") == 1500000
+
+
+def test_only_old_parts_of_the_same_application_are_deleted(runtime, start):
+    program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
+    earlier_run = "Lifetime-20200101-000000.rolling.mprof"
+    others = ["Lifetime-20200101-000000.mprof", "Other-20200101-000000.rolling.mprof"]
+    os.mkdir("out")
+    for name in [earlier_run, *others]:
+        pathlib.Path("out", name).touch()
+    mprof("record", "--every", 1, "--keep", 2, "-d", 3.5, "-o", "out", "--pid", program.pid)
+    kept = set(os.listdir("out"))
+    assert earlier_run not in kept and kept > set(others) and len(kept) == len(others) + 2
+    assert weight(folded(parts("out/Lifetime-*.rolling.mprof")[0]), "Lifetime:Spin") > 0
+
+
+def test_parts_as_pprof(runtime, start):
+    program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
+    mprof("record", "--every", 1, "--keep", 2, "--format", "pprof", "-d", 3.5, "--pid", program.pid)
+    assert not parts() and len(parts("*.rolling.cpu.pb.gz")) == 2
+    assert b"Lifetime:Spin" in gzip.open(parts("*.cpu.pb.gz")[0]).read()
+
+
+def test_an_application_is_followed_by_name_across_restarts(runtime, start):
+    name = f"App{uuid.uuid4().hex}"
+    shutil.copy(compile_program("Lifetime"), f"{name}.exe")
+    start(runtime.mono, compile_program("Lifetime"), 1, 600000)  # of another name
+    recorder = start(MPROF, "record", "--name", f"{name[:-4]}*", "-o", "r.mprof", ready=None)
+    pids = []
+    for _ in range(2):
+        program = start(runtime.mono, f"{name}.exe", 1, 600000)
+        pids.append(program.pid)
+        wait_until(lambda: probed_addresses(program.pid), "it is recorded")
+        time.sleep(0.3)
+        program.kill()
+    stop(recorder)
+    assert sorted(row["pid"] for row in summary("r.mprof")["recording"]["processes"]) == pids
