@@ -1,6 +1,7 @@
 #include "reports/report.h"
 
 #include "reports/error.h"
+#include "reports/heap_holders.h"
 #include "reports/patterns.h"
 
 enum {
@@ -154,6 +155,8 @@ bool report_prepare(Report *report, Profile *profile, const ReportOptions *optio
                             info->duration / 1e9);
     for (EventKind event = 0; event < EVENT_KINDS; event++)
         report->reported[event] = profile_sample_count(profile, event);
+    if (options->holders)
+        heap_holders_select(profile, options->holders);
     apply_filters(report);
     return true;
 }

@@ -20,7 +20,7 @@ $(BUILD)/fuzz/%: $(BUILD)/fuzzed/tests/fuzz/%.o $(BUILD)/fuzzed/library.a
 	@mkdir -p $(@D)
 	$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-$(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(LIBRARY_SRC) tests/unit/fake_memory.c)
+$(BUILD)/fuzzed/library.a: $(patsubst %.c,$(BUILD)/fuzzed/%.o,$(LIBRARY_SRC) $(wildcard tests/unit/fake_*.c))
 	$(RM) $@
 	$(AR) rcs $@ $^
 

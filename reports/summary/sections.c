@@ -2,6 +2,7 @@
 
 #include "reports/summary/comparison.h"
 #include "reports/summary/event_section.h"
+#include "reports/summary/heap.h"
 #include "reports/summary/overview.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ static const SectionWriter writers[] = {
     {EVENT_FILE, summarise_file, compare_event},
     {EVENT_CALLS, summarise_calls, compare_event},
     {EVENT_COVERAGE, summarise_coverage, compare_coverage},
-    {EVENT_HEAP, summarise_alloc, compare_event},
+    {EVENT_HEAP, summarise_heap, compare_heap},
     {EVENT_WALL, summarise_wall, compare_event},
     {EVENT_CPU, summarise_cpu, compare_event},
     {EVENT_ALLOC, summarise_alloc, compare_event},
