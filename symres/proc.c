@@ -226,6 +226,11 @@ static int resolve(const Proc *proc, const char *path, bool follow_last, GError 
     return confined_path_resolve(proc->root, absolute, proc->uid, follow_last, error);
 }
 
+int proc_resolve_path(const Proc *proc, const char *path)
+{
+    return resolve(proc, path, true, NULL);
+}
+
 int proc_open_path(const Proc *proc, const char *path, GError **error)
 {
     g_auto(Descriptor) handle = resolve(proc, path, true, error);

@@ -40,3 +40,6 @@ int proc_open_path(const Proc *proc, const char *path, GError **error);
 /* The same for a file in a shared folder: it must be the process's user's or root's, and no link.
  */
 int proc_open_own_file(const Proc *proc, const char *path, GError **error);
+
+/* An O_PATH handle for whatever the process would find at `path`, folders included; or -1. */
+int proc_resolve_path(const Proc *proc, const char *path);
