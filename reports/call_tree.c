@@ -1,5 +1,11 @@
 #include "reports/call_tree.h"
 
+#include <string.h>
+
+enum {
+    BATCH_SIZE = 32
+};
+
 typedef struct {
     StackId root, node;
 } Placed;
@@ -111,16 +117,50 @@ static void place_all(CallTree *tree)
     }
 }
 
+/*
+ * Samples come in no useful order, and a look-up among many stacks is mostly a wait for memory. So
+ * each stack remembers its latest row, and the rows of a batch are fetched all at once.
+ */
+static void add_batch(CallTree *tree, uint32_t *latest, const Sample *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const TallyRow *row = tally_row(tree->places, latest[samples[i].stack]);
+        __builtin_prefetch(row);
+        __builtin_prefetch(&row->note);
+    }
+    for (const Sample *sample = samples; sample < samples + count; sample++) {
+        if (tree->shape.without_idle && sample->flags & SAMPLE_IDLE)
+            continue;
+        TallyKey key = place_of(tree, sample);
+        TallyRow *row = tally_row(tree->places, latest[sample->stack]);
+        if (!tally_count(tree->places) || memcmp(&row->key, &key, sizeof key) != 0) {
+            row = tally_at(tree->places, key);
+            latest[sample->stack] = row - tally_row(tree->places, 0);
+        }
+        totals_add_sample(&row->totals, sample);
+    }
+}
+
+static void add_samples(CallTree *tree, EventKind event)
+{
+    g_autofree uint32_t *latest = g_new0(uint32_t, profile_stack_count(tree->source) + 1);
+    Sample batch[BATCH_SIZE];
+    for (size_t done = 0, count = profile_sample_count(tree->source, event); done < count;) {
+        size_t size = 0;
+        for (; size < BATCH_SIZE && done < count; size++) {
+            batch[size] = profile_sample(tree->source, event, done++);
+            __builtin_prefetch(&latest[batch[size].stack]);
+        }
+        add_batch(tree, latest, batch, size);
+    }
+}
+
 CallTree *call_tree_new(Profile *names, const Profile *source, EventKind event, CallTreeShape shape)
 {
     shape.labels &= event_type(event)->label_is_leaf;
     CallTree *tree = g_new(CallTree, 1);
     *tree = (CallTree){names, source, shape, .places = tally_new(), .leaves = tally_new()};
-    for (size_t i = 0, count = profile_sample_count(source, event); i < count; i++) {
-        Sample sample = profile_sample(source, event, i);
-        if (!(shape.without_idle && sample.flags & SAMPLE_IDLE))
-            totals_add_sample(&tally_at(tree->places, place_of(tree, &sample))->totals, &sample);
-    }
+    add_samples(tree, event);
     place_all(tree);
     return tree;
 }

@@ -22,7 +22,8 @@ struct ChunkReader {
     size_t message_size;
     uint64_t file_bytes, unpacked_bytes;
     const char *damage;
-    uint8_t *compressed, *packed;
+    uint8_t *compressed;
+    ZSTD_outBuffer packed;
 };
 
 static void *allocate(void *context, size_t size)
@@ -68,7 +69,7 @@ ChunkReader *chunk_reader_open(const char *path, GError **error)
     ZSTD_DCtx_setParameter(reader->zstd, ZSTD_d_windowLogMax, RECORDING_CHUNK_LOG);
     reader->allocator = (ProtobufCAllocator){allocate, release, reader};
     reader->compressed = g_malloc(INPUT_SIZE);
-    reader->packed = g_malloc(RECORDING_LARGEST_CHUNK);
+
     return read_header(file, path, error) ? g_steal_pointer(&reader) : NULL;
 }
 
@@ -78,7 +79,7 @@ void chunk_reader_free(ChunkReader *reader)
     fclose(reader->file);
     ZSTD_freeDCtx(reader->zstd);
     g_free(reader->compressed);
-    g_free(reader->packed);
+    g_free(reader->packed.dst);
     g_free(reader);
 }
 
@@ -94,16 +95,30 @@ static bool fill_input(ChunkReader *reader)
     return size;
 }
 
-static bool decompress_frame(ChunkReader *reader, ZSTD_outBuffer *output)
+static bool make_room(ChunkReader *reader)
 {
-    while (fill_input(reader)) {
-        size_t wanted = ZSTD_decompressStream(reader->zstd, output, &reader->input);
+    ZSTD_outBuffer *packed = &reader->packed;
+    if (packed->pos == RECORDING_LARGEST_CHUNK) {
+        reader->damage = "oversized chunk";
+        return false;
+    }
+    if (packed->pos == packed->size) {
+        packed->size = MAX(2 * packed->size, INPUT_SIZE);
+        packed->dst = g_realloc(packed->dst, packed->size);
+    }
+    return true;
+}
+
+/* zstd holds back a frame's last byte of input until it has given all of its output. */
+static bool decompress_frame(ChunkReader *reader)
+{
+    reader->packed.pos = 0;
+    while (!reader->damage && fill_input(reader) && make_room(reader)) {
+        size_t wanted = ZSTD_decompressStream(reader->zstd, &reader->packed, &reader->input);
         if (!wanted)
             return true;
-        if (ZSTD_isError(wanted) || output->pos == output->size) {
-            reader->damage = ZSTD_isError(wanted) ? ZSTD_getErrorName(wanted) : "oversized chunk";
-            break;
-        }
+        if (ZSTD_isError(wanted))
+            reader->damage = ZSTD_getErrorName(wanted);
     }
     return false;
 }
@@ -111,12 +126,13 @@ static bool decompress_frame(ChunkReader *reader, ZSTD_outBuffer *output)
 const Mprof__Chunk *chunk_reader_next(ChunkReader *reader)
 {
     mprof__chunk__free_unpacked(g_steal_pointer(&reader->chunk), &reader->allocator);
-    ZSTD_outBuffer output = {reader->packed, RECORDING_LARGEST_CHUNK, 0};
-    if (!decompress_frame(reader, &output))
+
+    if (!decompress_frame(reader))
         return NULL;
     reader->message_size = 0;
-    reader->chunk = mprof__chunk__unpack(&reader->allocator, output.pos, reader->packed);
-    reader->unpacked_bytes += MAX(output.pos, reader->message_size);
+    reader->chunk =
+        mprof__chunk__unpack(&reader->allocator, reader->packed.pos, reader->packed.dst);
+    reader->unpacked_bytes += MAX(reader->packed.pos, reader->message_size);
     if (!reader->chunk)
         reader->damage = "malformed chunk";
     return reader->chunk;
