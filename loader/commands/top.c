@@ -8,6 +8,7 @@
 #include "symres/descriptor.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/pidfd.h>
 
 #define REFRESH_INTERVAL NS_PER_SECOND
@@ -84,11 +85,26 @@ static bool attach(Top *top, const SessionArguments *arguments, GError **error)
     return true;
 }
 
-static bool print_plain(Top *top, GError **error)
+/*
+ * Gives whether to go on. It writes no more at once than a ready pipe takes, so that a signal ends
+ * us even while the reader has stalled. A reader that has left is not an error.
+ */
+static bool print_plain(Top *top, size_t intervals, size_t rows, GError **error)
 {
-    plain_print(&top->data, 1, top->rows, stdout);
-    return fflush(stdout) == 0 ||
-           (errno != EPIPE && loader_fail(error, "cannot write: %s", g_strerror(errno)));
+    g_autoptr(GString) text = plain_text(&top->data, intervals, rows);
+    GPollFD fds[] = {{.fd = STDOUT_FILENO, .events = G_IO_OUT},
+                     {.fd = top->signals.fd, .events = G_IO_IN}};
+    for (size_t done = 0; done < text->len;) {
+        if (g_poll(fds, G_N_ELEMENTS(fds), -1) < 0)
+            continue;
+        if (!fds[0].revents)
+            return false;
+        ssize_t written = write(STDOUT_FILENO, text->str + done, MIN(text->len - done, PIPE_BUF));
+        if (written < 0)
+            return errno != EPIPE && loader_fail(error, "cannot write: %s", g_strerror(errno));
+        done += written;
+    }
+    return true;
 }
 
 /* A file that cannot be written is no reason to stop watching. */
@@ -103,7 +119,7 @@ static void save(Top *top)
     top->saving = false;
 }
 
-/* Gives whether to go on. A reader that has left the pipe is not an error. */
+/* Gives whether to go on. */
 static bool refresh_view(Top *top, GError **error)
 {
     const Profile *profile = session_flush(top->session);
@@ -113,7 +129,7 @@ static bool refresh_view(Top *top, GError **error)
     if (top->saving)
         save(top);
     if (!top->screen)
-        return print_plain(top, error);
+        return print_plain(top, 1, top->rows, error);
     screen_update(top->screen);
     return true;
 }
@@ -165,8 +181,7 @@ static bool finish(Top *top, GError **error)
         save(top);
     }
     if (had_screen && has_ended(top))
-        plain_print(&top->data, PARTING_INTERVALS, PARTING_ROWS, stdout);
-    fflush(stdout);
+        print_plain(top, PARTING_INTERVALS, PARTING_ROWS, NULL);
     for (size_t i = 0; i < top->data.notices->len; i++)
         command_notice("%s", (char *)top->data.notices->pdata[i]);
     if (has_ended(top))

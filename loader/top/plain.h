@@ -3,7 +3,5 @@
 
 #include "loader/top/live_data.h"
 
-#include <stdio.h>
-
-/* Prints every view that has rows, over the newest `intervals`, each with up to `rows` rows. */
-void plain_print(const LiveData *data, size_t intervals, size_t rows, FILE *out);
+/* Every view that has rows, over the newest `intervals`, each with up to `rows` rows. */
+GString *plain_text(const LiveData *data, size_t intervals, size_t rows);

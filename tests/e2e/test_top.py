@@ -1,4 +1,5 @@
 """`top`, in a real terminal and through a pipe."""
+import fcntl
 import os
 import pathlib
 import re
@@ -7,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import MPROF, compile_program, folded, mprof, run, weight
+from harness import MPROF, TIMEOUT, compile_program, folded, mprof, run, weight
 from terminal import Terminal
 
 HOSTILE_NAME = "Né\x1b[2J\x1b]2;x\a<t>"
@@ -194,6 +195,20 @@ def test_the_rate_shown_is_the_rate_measured_by_the_kernel(server):
         assert shown == pytest.approx(cpu_seconds() - before, rel=0.2)
         process.stdout.close()
         assert process.wait() == 0, "a reader that leaves is not a failure"
+
+
+def test_a_signal_ends_it_while_its_reader_has_stalled(server):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with subprocess.Popen([MPROF, "top", "--pid", str(server.pid)], stdout=writer) as process:
+        try:
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(3)
+            process.terminate()
+            assert process.wait(TIMEOUT) == 0
+        finally:
+            os.close(reader)
+            os.close(writer)
 
 
 def test_refusals_leave_one_line(terminal, server):
