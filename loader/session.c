@@ -22,6 +22,7 @@ enum {
     RECORDS_PER_CLOCK_CHECK = 64,
     COUNTING_TRIES = 16,
     MOST_FDS = 8,
+    WORDS_SEARCHED = 12,
     /* New code must be named before it is freed, even when the target keeps every CPU busy. */
     OWN_NICENESS = -10,
 };
@@ -203,15 +204,23 @@ static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
     return true;
 }
 
+/* The runtime may follow a word such as `env`; a launcher runs the mono beside it or on the PATH.
+ */
+static void attach_to_likely_runtime(Session *session, pid_t pid, const char *const *command)
+{
+    for (size_t i = 0; command[i] && i < WORDS_SEARCHED; i++)
+        if (attach_if_runtime(session, pid, command[i]))
+            return;
+    g_autofree char *path = g_find_program_in_path(command[0]);
+    g_autofree char *folder = g_path_get_dirname(path ? path : command[0]);
+    g_autofree char *neighbour = g_build_filename(folder, "mono", NULL);
+    if (!attach_if_runtime(session, pid, neighbour))
+        attach_if_runtime(session, pid, "mono");
+}
+
 void session_expect_exec(Session *session, pid_t pid)
 {
-    /* A launcher such as mcs runs the mono beside it, or else the one on the PATH. */
-    const char *program = session->recorder.command[0];
-    g_autofree char *path = g_find_program_in_path(program);
-    g_autofree char *folder = g_path_get_dirname(path ? path : program);
-    g_autofree char *neighbour = g_build_filename(folder, "mono", NULL);
-    if (!attach_if_runtime(session, pid, program) && !attach_if_runtime(session, pid, neighbour))
-        attach_if_runtime(session, pid, "mono");
+    attach_to_likely_runtime(session, pid, session->recorder.command);
     session->recorder.bpf->bss->launched_pid = pid;
     session_begin(session);
 }
