@@ -16,6 +16,7 @@ enum {
     LOCK_WORD_OWNER_SHIFT = 10,
     LOCK_OWNER_MAX = 0xffff, /* a small id */
 
+    VTABLE_DOMAIN = 16,  /* in MonoVTable */
     SEMAPHORE_SIZE = 32, /* sem_t */
     CONDITION_SIZE = 48, /* pthread_cond_t */
 };

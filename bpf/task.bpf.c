@@ -33,6 +33,7 @@ int task_list(struct bpf_iter__task *context)
     struct task_snapshot snapshot = {.switches = switches(task),
                                      .tid = task_id(task_address(task)),
                                      .inner_tid = inner_tid(task),
+                                     .kernel_tid = task->pid,
                                      .state = task->__state,
                                      .cpu_ns = task->se.sum_exec_runtime,
                                      .start_time = task->start_time,

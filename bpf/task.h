@@ -9,11 +9,15 @@ enum {
     TASK_STATE_STOPPED = 0x4 | 0x8, /* by a signal, or by a debugger */
 };
 
+/* In place of a system call's number. */
 #define NO_SYSTEM_CALL (-1)
+#define STOPPED_CALL (-2)
+#define PREEMPTED_CALL (-3)
 
 struct task_snapshot {
     __u32 tid;
-    __u32 inner_tid; /* as the thread sees itself */
+    __u32 inner_tid;  /* as the thread sees itself */
+    __u64 kernel_tid; /* in the outermost namespace: the key of BPF's tables */
     __u32 state;
     __u32 on_cpu;   /* if so, `registers` are out of date */
     __u64 switches; /* while this stays the same and it is not on a CPU, it has not run */

@@ -15,12 +15,24 @@ enum {
     SYSTEM_CALL_INSTRUCTION_SIZE = 2,
 };
 
-/* Whether this is FUTEX_WAIT or FUTEX_WAIT_BITSET, or a timed one resumed after a stop. */
+/* Commands from linux/futex.h. glibc's mutexes use the first, its other waits the second. */
+enum {
+    FUTEX_COMMAND_MASK = 0x7f,
+    FUTEX_COMMAND_WAIT = 0,
+    FUTEX_COMMAND_WAIT_BITSET = 9,
+};
+
+/* A timed wait goes on under another number after the process has been stopped. */
 static inline int is_futex_wait(long system_call, unsigned long operation)
 {
-    unsigned command = operation & 0x7f;
+    unsigned command = operation & FUTEX_COMMAND_MASK;
     return (system_call == __NR_futex || system_call == __NR_restart_syscall) &&
-           (command == 0 || command == 9);
+           (command == FUTEX_COMMAND_WAIT || command == FUTEX_COMMAND_WAIT_BITSET);
+}
+
+static inline int is_mutex_wait(unsigned long operation)
+{
+    return (operation & FUTEX_COMMAND_MASK) == FUTEX_COMMAND_WAIT;
 }
 
 #ifdef __bpf__
@@ -35,15 +47,12 @@ static __always_inline struct pt_regs *task_registers(struct task_struct *task)
 /* Negative if the thread entered the kernel by an interrupt or a fault. */
 static __always_inline long saved_system_call(const struct pt_regs *saved)
 {
-    long number = -1;
-    bpf_probe_read_kernel(&number, sizeof number, &saved->orig_rax);
-    return number;
+    return saved->orig_rax;
 }
 
+/* `reg` must be a constant. */
 static __always_inline __u64 saved_register(const struct pt_regs *saved, __u32 reg)
 {
-    __u64 value;
-    bpf_probe_read_kernel(&value, sizeof value, (char *)saved + pt_regs_offset(reg));
-    return value;
+    return *(const __u64 *)((const char *)saved + pt_regs_offset(reg));
 }
 #endif

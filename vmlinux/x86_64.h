@@ -25,6 +25,7 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    unsigned int flags;
 };
 
 struct mm_struct {
@@ -69,3 +70,4 @@ struct bpf_iter__task {
 #pragma clang attribute pop
 
 #define PF_EXITING 0x4
+#define SIGNAL_GROUP_EXIT 0x4

@@ -98,12 +98,30 @@ static bool collect(Collector *collector, GError **error)
            loader_fail(error, "process %d has exited", collector->process->pid);
 }
 
+/*
+ * Each collection signals even a deadlocked thread, which then runs for a moment on top of its
+ * wait. Seen at such a moment, it would break the cycle.
+ */
+static void doubt_passing_threads(const Collector *collector, GHashTable *doubtful)
+{
+    GHashTableIter each;
+    void *tid, *value;
+    for (g_hash_table_iter_init(&each, collector->views);
+         g_hash_table_iter_next(&each, &tid, &value);) {
+        const ThreadView *view = value;
+        if (!view->task.state && !view->futex &&
+            wait_reason_has_owner(collector->process, view->stack))
+            g_hash_table_add(doubtful, tid);
+    }
+}
+
 /* Looks again at the cycles whose threads were seen at different moments. */
 static GPtrArray *settle_deadlocks(Collector *collector)
 {
     for (uint64_t deadline = clock_now() + CYCLE_PATIENCE;;) {
         g_autoptr(GHashTable) doubtful = g_hash_table_new(NULL, NULL);
         g_autoptr(GPtrArray) deadlocks = deadlocks_find(collector->views, doubtful);
+        doubt_passing_threads(collector, doubtful);
         if (!g_hash_table_size(doubtful) || clock_now() > deadline)
             return g_steal_pointer(&deadlocks);
         g_usleep(RETRY_PAUSE / 1000);

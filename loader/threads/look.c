@@ -6,7 +6,6 @@
 #include "symres/mono/thread_waits.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <string.h>
 
 enum {
@@ -62,7 +61,7 @@ static void find_futex(const Look *look, ThreadView *view, uint64_t signal_conte
     if (is_futex_wait(call, registers[REG_FUTEX_OPERATION])) {
         view->futex = registers[REG_FUTEX_ADDRESS];
         view->timed = registers[REG_FUTEX_TIMEOUT] != 0;
-        view->native_lock = (registers[REG_FUTEX_OPERATION] & FUTEX_CMD_MASK) == FUTEX_WAIT;
+        view->native_lock = is_mutex_wait(registers[REG_FUTEX_OPERATION]);
     }
     view->suspended |= mono_thread_is_parked(&view->mono, view->futex);
 }

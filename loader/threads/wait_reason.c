@@ -5,6 +5,8 @@
  */
 #include "loader/threads/wait_reason.h"
 
+#include "bpf/task.h"
+
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -27,6 +29,7 @@ static const FrameRule managed_rules[] = {
     {"System.Threading.Monitor:Exit", WAIT_MONITOR, RULE_RUNTIME},
     {"System.Threading.Monitor:try_enter", WAIT_MONITOR, RULE_RUNTIME},
     {"System.Threading.Monitor:Monitor_wait", "Monitor.Wait", RULE_RUNTIME},
+    {"System.Threading.Monitor:ObjWait", "Monitor.Wait", RULE_RUNTIME},
     {"object:__icall_wrapper_mono_threads_state_poll", WAIT_GC, RULE_RUNTIME},
     {"object:__icall_wrapper_mono_gc_alloc", WAIT_GC, RULE_RUNTIME},
     {"object:__icall_wrapper_ves_icall_object_new", WAIT_GC, RULE_RUNTIME},
@@ -68,6 +71,9 @@ static const struct {
     long number;
     const char *name;
 } system_call_rules[] = {
+    {NO_SYSTEM_CALL, "page fault"},
+    {STOPPED_CALL, "stopped"},
+    {PREEMPTED_CALL, "waiting for a CPU"},
     {SYS_futex, "native wait"},
     {SYS_rt_sigsuspend, WAIT_GC}, /* the handler of the signal that stops the world */
     {SYS_nanosleep, "sleep"},
@@ -139,8 +145,9 @@ static bool add_managed_frame(Evidence *evidence, const char *name, bool wrapper
     const FrameRule *rule = match(managed_rules, name);
     bool innermost = !evidence->has_managed;
     evidence->has_managed = true;
-    /* Managed code waits through a wrapper. Without one, the JIT or a signal has cut in. */
-    if (innermost && (!wrapper || (evidence->rule && (!rule || rule->kind != RULE_RUNTIME))))
+    bool signalled_while_running = !wrapper && system_call == SYS_rt_sigsuspend;
+    bool in_own_mutex = evidence->rule && (!rule || rule->kind != RULE_RUNTIME);
+    if (innermost && (signalled_while_running || in_own_mutex))
         return false;
     if (rule && (rule->kind != RULE_IO || (innermost && system_call != SYS_futex)))
         evidence->rule = rule;
@@ -164,7 +171,7 @@ static Evidence gather(const Profile *profile, StackId stack, long system_call)
 WaitReason wait_reason_find(const Process *process, StackId stack, long system_call)
 {
     if (system_call < 0)
-        return (WaitReason){"page fault", false};
+        return (WaitReason){system_call_reason(system_call), false};
     Evidence evidence = gather(process->journal->profile, stack, system_call);
     if (evidence.rule)
         return (WaitReason){evidence.rule->reason, evidence.rule->kind == RULE_IDLE};
@@ -172,4 +179,10 @@ WaitReason wait_reason_find(const Process *process, StackId stack, long system_c
     if (!evidence.has_managed && runtime && !g_strcmp0(evidence.invoker, module_name(runtime)))
         return (WaitReason){"idle", true};
     return (WaitReason){system_call_reason(system_call), false};
+}
+
+bool wait_reason_has_owner(const Process *process, StackId stack)
+{
+    static const char *const owned[] = {WAIT_MONITOR, "Thread.Join", "wait handle", NULL};
+    return g_strv_contains(owned, wait_reason_find(process, stack, SYS_futex).name);
 }

@@ -11,7 +11,6 @@
 
 enum {
     VTABLE_PINNED = 2,       /* SGen's tag on an object's first word during a collection */
-    VTABLE_DOMAIN = 16,      /* in MonoVTable */
     WAIT_LIST_LIMIT = 65536, /* more than there can be threads */
 };
 

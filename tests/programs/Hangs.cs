@@ -1,5 +1,5 @@
-// Threads that block in known ways. Says "ready" once they have, and ends with its input.
-// Usage: Hangs MODE [NUMBER]
+// Threads that block in known ways. Says "ready" once they have, and ends with its input,
+// unless that is "collect". Usage: Hangs MODE [NUMBER]
 using System;
 using System.Linq;
 using System.Net;
@@ -158,10 +158,6 @@ static class Hangs {
         case "timed-cycle":
             Cycle(number, 1000000);
             break;
-        case "collecting-cycle":
-            Cycle(number, Timeout.Infinite);
-            Start("collector", () => { for (;;) GC.Collect(); });
-            break;
         case "join-cycle":
             JoinCycle();
             break;
@@ -183,6 +179,8 @@ static class Hangs {
             break;
         }
         Console.WriteLine("ready");
-        Console.ReadLine();
+        if (Console.ReadLine() == "collect")
+            for (Console.WriteLine("collecting");;)
+                GC.Collect();
     }
 }
