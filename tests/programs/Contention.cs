@@ -3,6 +3,7 @@ using System;
 using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 class Ledger {}
@@ -13,9 +14,8 @@ class Gate {}
 static class Contention {
     static readonly Ledger ledger = new Ledger();
     static readonly Journal journal = new Journal();
-    static readonly Turnstile turnstile = new Turnstile();
     static readonly Gate gate = new Gate();
-    static long ledgerTicks, journalTicks, turnstileTicks, passes;
+    static long ledgerTicks, journalTicks, turnstileTicks;
     static volatile bool stop;
 
     static Thread Start(string name, Action body)
@@ -83,32 +83,33 @@ static class Contention {
         Say("journal_us", journalTicks);
     }
 
+    [DllImport("libc")] static extern int usleep(int microseconds);
+
+    // Sleeping with the lock makes the others queue however few CPUs are free.
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static void Pass(int work)
+    static void Pass(Turnstile turnstile)
     {
         long start = Stopwatch.GetTimestamp();
         lock (turnstile) {
-            turnstileTicks += Stopwatch.GetTimestamp() - start;
-            passes++;
-            Thread.SpinWait(work);
+            Interlocked.Add(ref turnstileTicks, Stopwatch.GetTimestamp() - start);
+            usleep(1);
         }
-        Thread.SpinWait(work);
+        usleep(1);
     }
 
-    // Many threads, one lock, tiny holds; meanwhile, a few long waits for other locks.
-    static void Convoy(int threads, int work, int rounds)
+    // Many threads and tiny holds; meanwhile, a few long waits for other locks.
+    static void Convoy(int rounds)
     {
-        var crowd = Enumerable.Range(0, threads).Select(i => Start("crowd", () => {
+        var turnstiles = Enumerable.Range(0, 4).Select(i => new Turnstile()).ToArray();
+        var crowd = Enumerable.Range(0, 16).Select(i => Start("crowd", () => {
             while (!stop)
-                Pass(work);
+                Pass(turnstiles[i % turnstiles.Length]);
         })).ToArray();
-        var clock = Stopwatch.StartNew();
         Queue(rounds);
         stop = true;
         foreach (var thread in crowd)
             thread.Join();
         Say("turnstile_us", turnstileTicks);
-        Console.WriteLine("passes_per_second={0}", (long)(passes / clock.Elapsed.TotalSeconds));
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -156,8 +157,12 @@ static class Contention {
             Queue(numbers[0]);
             break;
         case "convoy":
-            Convoy(numbers[0], numbers[1], numbers[2]);
+            Convoy(numbers[0]);
             break;
+        case "convoy-then-inverted":
+            Convoy(5);
+            Thread.Sleep(5000);
+            goto case "inverted";
         case "inverted":
             Orders(LedgerThenJournal, JournalThenLedger, ledger);
             break;
@@ -169,11 +174,14 @@ static class Contention {
             break;
         case "stuck":
             Thread.CurrentThread.Name = "keeper";
+            Thread reader;
             lock (ledger) {
-                AwaitBlocked(Start("reader", ReadLedger));
+                reader = AwaitBlocked(Start("reader", ReadLedger));
                 Console.WriteLine("ready");
                 Console.ReadLine();
             }
+            reader.Join();
+            Console.WriteLine("released");
             Console.ReadLine();
             break;
         }
