@@ -1,9 +1,11 @@
 #include "loader/uprobes.h"
 
+#include "loader/clock.h"
 #include "loader/error.h"
 #include "loader/uprobe_multi.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <unistd.h>
 
 enum {
@@ -31,11 +33,23 @@ struct Uprobes {
 typedef struct {
     int multi_link;
     struct bpf_link *perf_link;
+    uint64_t close_at; /* 0 for at once */
 } Attachment;
+
+/* In real time if we may, since a busy target pays in traps for each moment that we wait for a CPU.
+ */
+static void wait_until(uint64_t time)
+{
+    sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){1});
+    const struct timespec until = {time / NS_PER_SECOND, time % NS_PER_SECOND};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
 
 static void close_attachment(void *data, G_GNUC_UNUSED void *unused)
 {
     g_autofree Attachment *attachment = data;
+    if (attachment->close_at)
+        wait_until(attachment->close_at);
     if (attachment->perf_link)
         bpf_link__destroy(attachment->perf_link);
     else
@@ -126,12 +140,14 @@ static bool attach_all(Uprobes *uprobes)
         return keep(uprobes, (Attachment){uprobe_multi_attach(bpf_program__fd(uprobes->program),
                                                               uprobes->pid, path, offsets, slots,
                                                               uprobes->offsets->len),
-                                          NULL});
+                                          NULL, 0});
     for (guint i = 0; i < uprobes->offsets->len; i++) {
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = slots[i]);
         if (!keep(uprobes,
-                  (Attachment){-1, bpf_program__attach_uprobe_opts(uprobes->program, uprobes->pid,
-                                                                   path, offsets[i], &options)}))
+                  (Attachment){-1,
+                               bpf_program__attach_uprobe_opts(uprobes->program, uprobes->pid, path,
+                                                               offsets[i], &options),
+                               0}))
             return false;
     }
     return true;
@@ -147,11 +163,19 @@ bool uprobes_attach(Uprobes *uprobes, GError **error)
                        g_strerror(cause));
 }
 
+void uprobes_detach_at(Uprobes *uprobes, uint64_t time)
+{
+    for (guint i = 0; i < uprobes->attachments->len; i++) {
+        Attachment *attachment = uprobes->attachments->pdata[i];
+        attachment->close_at = time;
+        g_thread_pool_push(uprobes->prober->closers, attachment, NULL);
+    }
+    g_ptr_array_set_size(uprobes->attachments, 0);
+}
+
 void uprobes_detach(Uprobes *uprobes)
 {
-    for (guint i = 0; i < uprobes->attachments->len; i++)
-        g_thread_pool_push(uprobes->prober->closers, uprobes->attachments->pdata[i], NULL);
-    g_ptr_array_set_size(uprobes->attachments, 0);
+    uprobes_detach_at(uprobes, 0);
 }
 
 void uprobes_free(Uprobes *uprobes)

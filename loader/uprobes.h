@@ -24,5 +24,8 @@ bool uprobes_add(Uprobes *uprobes, const ProbeSite *sites, size_t count, uint32_
 bool uprobes_attach(Uprobes *uprobes, GError **error);
 void uprobes_detach(Uprobes *uprobes);
 
+/* The same, but the probes stay until `time`, by clock_now, which should be soon. */
+void uprobes_detach_at(Uprobes *uprobes, uint64_t time);
+
 void uprobes_free(Uprobes *uprobes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uprobes, uprobes_free)

@@ -99,8 +99,17 @@ static GArray *find_raisers(ElfFile *file, AddressRange *extent)
     return raisers;
 }
 
-static const Raiser *find_raiser(ProbeSites *sites, int64_t slot)
+static GArray *decode_setter(const ProbeSites *sites, const char *event)
 {
+    g_autofree char *name = g_strdup_printf("mono_profiler_set_%s_callback", event);
+    return x86_decode_export(sites->file, name);
+}
+
+static const Raiser *find_raiser(ProbeSites *sites, const GArray *setter, uint64_t *counter)
+{
+    int64_t slot;
+    if (!x86_read_callback_setter(setter, &slot, counter))
+        return NULL;
     if (!sites->raisers) {
         AddressRange extent = {0};
         sites->raisers = find_raisers(sites->file, &extent);
@@ -110,6 +119,26 @@ static const Raiser *find_raiser(ProbeSites *sites, int64_t slot)
         if (g_array_index(sites->raisers, Raiser, i).slot == slot)
             return &g_array_index(sites->raisers, Raiser, i);
     return NULL;
+}
+
+static GArray *find_callers(const ProbeSites *sites, const Raiser *raiser)
+{
+    GArray *callers = g_array_new(false, false, sizeof(AddressRange));
+    AddressRange function = {0};
+    for (guint i = 0; raiser && i < sites->calls->len && callers->len < MAX_SITES; i++) {
+        const X86Call *call = &g_array_index(sites->calls, X86Call, i);
+        if (call->callee == raiser->address && call->address >= function.end &&
+            elf_file_function(sites->file, call->address, &function))
+            g_array_append_val(callers, function);
+    }
+    return callers;
+}
+
+GArray *probe_sites_raising_functions(ProbeSites *sites, const char *event)
+{
+    g_autoptr(GArray) setter = decode_setter(sites, event);
+    uint64_t counter;
+    return find_callers(sites, find_raiser(sites, setter, &counter));
 }
 
 static bool is_guarded(const GArray *guarded, uint64_t call)
@@ -125,16 +154,16 @@ static bool is_guarded(const GArray *guarded, uint64_t call)
 static GArray *find_guards(const ProbeSites *sites, const Raiser *raiser, uint64_t counter)
 {
     g_autoptr(GArray) guarded = g_array_new(false, false, sizeof(X86GuardedCall));
-    AddressRange function = {0};
+    g_autoptr(GArray) callers = find_callers(sites, raiser);
+    for (guint i = 0; i < callers->len; i++) {
+        x86_find_guarded_calls(sites->file, g_array_index(callers, AddressRange, i),
+                               (X86Counter){counter, raiser->state}, raiser->address, guarded);
+        if (guarded->len > MAX_SITES)
+            return NULL;
+    }
     for (guint i = 0; i < sites->calls->len; i++) {
         const X86Call *call = &g_array_index(sites->calls, X86Call, i);
-        if (call->callee != raiser->address)
-            continue;
-        if (call->address >= function.end &&
-            elf_file_function(sites->file, call->address, &function))
-            x86_find_guarded_calls(sites->file, function, (X86Counter){counter, raiser->state},
-                                   raiser->address, guarded);
-        if (guarded->len > MAX_SITES || !is_guarded(guarded, call->address))
+        if (call->callee == raiser->address && !is_guarded(guarded, call->address))
             return NULL;
     }
     return g_steal_pointer(&guarded);
@@ -172,8 +201,7 @@ const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **err
 {
     const char *name = events[event].name;
     if (!sites->sites[event]) {
-        g_autofree char *export = g_strdup_printf("mono_profiler_set_%s_callback", name);
-        g_autoptr(GArray) setter = x86_decode_export(sites->file, export);
+        g_autoptr(GArray) setter = decode_setter(sites, name);
         if (setter->len == 0) {
             g_set_error(error, SYMRES_ERROR, 0,
                         "this runtime has no %s event: it needs the profiler API of Mono 5.6 or "
@@ -181,10 +209,8 @@ const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **err
                         name);
             return NULL;
         }
-        int64_t slot;
         uint64_t counter;
-        const Raiser *raiser =
-            x86_read_callback_setter(setter, &slot, &counter) ? find_raiser(sites, slot) : NULL;
+        const Raiser *raiser = find_raiser(sites, setter, &counter);
         g_autoptr(GArray) guarded = raiser ? find_guards(sites, raiser, counter) : NULL;
         sites->sites[event] = sites_of_guards(guarded, events[event].sizes);
     }

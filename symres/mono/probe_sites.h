@@ -35,4 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeSites, probe_sites_free)
 /* The event's sites as ProbeSite, found on first use; NULL, saying why, if this build has none. */
 const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **error);
 
+/* As AddressRange: the functions that raise an event, which need not be a ProbeEvent. */
+GArray *probe_sites_raising_functions(ProbeSites *sites, const char *event);
+
 const char *probe_event_name(ProbeEvent event); /* as Mono names it: "jit_begin" */

@@ -1,0 +1,209 @@
+/* Samples the collectors' slow paths by bytes, traces short runs of objects, or counts them all. */
+#include "bpf/alloc.h"
+#include "bpf/capture.h"
+#include "bpf/probe.h"
+
+#define SGEN_LARGEST_SMALL 8000 /* SGEN_MAX_SMALL_OBJ_SIZE */
+#define SMALLEST_OBJECT 16
+#define ALIGN_OBJECT(size) (((size) + 7) & ~7ULL)
+/* So that a sudden flood thins out long before user space has noticed. */
+#define SAMPLES_PER_DOUBLING 48
+#define MOST_DOUBLINGS 20
+/* With --exact-alloc, each place has this many stacks taken, and then ever fewer. */
+#define FIRST_STACKS 32
+#define SPARSEST_STACKS 256
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, ALLOC_GATES);
+    __type(key, __u32);
+    __type(value, struct alloc_gate);
+} alloc_gates SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct alloc_trace);
+} alloc_traced SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1 << 16);
+    __type(key, struct alloc_place);
+    __type(value, struct alloc_tally);
+} alloc_tallies SEC(".maps");
+
+/* 0 if Boehm was called for the runtime's own memory rather than for an object. */
+static __always_inline __u64 find_vtable(const struct probe *probe, const struct alloc_gate *gate,
+                                         union alloc_tag tag)
+{
+    if (tag.role != ALLOC_ROLE_FREE_LIST && tag.role != ALLOC_ROLE_SHARED)
+        return probe_argument(probe, ALLOC_ARGUMENT_VTABLE);
+    __u64 from = user_pointer(PT_REGS_SP(probe->registers) + tag.return_offset);
+    __u64 argument = 0;
+    for (int i = 0; i < ALLOC_CALLERS; i++)
+        if (from >= gate->callers[i].start && from < gate->callers[i].end)
+            argument = gate->callers[i].vtable_argument;
+    if (argument == ALLOC_ARGUMENT_VTABLE)
+        return probe_argument(probe, ALLOC_ARGUMENT_VTABLE);
+    return argument ? probe_argument(probe, ALLOC_ARGUMENT_VTABLE + 1) : 0;
+}
+
+struct free_list {
+    __u64 link, length;
+};
+
+static long count_link(__u32 index, struct free_list *list)
+{
+    list->link = user_pointer(list->link);
+    list->length += list->link != 0;
+    return !list->link;
+}
+
+static __always_inline void send_sample(struct alloc_record *sample, __u64 tlab)
+{
+    if (!sample->used) {
+        if (!record_send(sample, sizeof *sample, false))
+            event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
+        return;
+    }
+    struct alloc_record *whole = bpf_ringbuf_reserve(&ring, sizeof *whole + ALLOC_BLOCK, 0);
+    if (!whole) {
+        event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
+        return;
+    }
+    *whole = *sample;
+    __u64 used = *(volatile __u16 *)&sample->used;
+    if (used > ALLOC_BLOCK || bpf_probe_read_user(whole->tlab, used, (void *)tlab))
+        whole->used = 0;
+    bpf_ringbuf_submit(whole, ring_wake_flag(false));
+}
+
+SEC("uprobe")
+int alloc_slow_path(struct pt_regs *registers)
+{
+    struct probe probe;
+    if (!probe_begin(&probe, registers))
+        return 0;
+    union alloc_tag tag = {.bits = probe.site->tag};
+    struct alloc_gate *gate = bpf_map_lookup_elem(&alloc_gates, &(__u32){tag.gate});
+    if (!gate)
+        return 0;
+    bool large = alloc_role_group(tag.role) == ALLOC_LARGE;
+    __sync_fetch_and_add(large ? &gate->hits[ALLOC_LARGE] : &gate->hits[ALLOC_SMALL], 1);
+
+    struct alloc_record sample = {.header.kind = tag.role};
+    sample.size = probe_argument(&probe, ALLOC_ARGUMENT_SIZE);
+    __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
+    sample.certain = large && !doublings && sample.size >= gate->certain_size;
+    if ((tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) ||
+        (!sample.certain && bpf_ktime_get_ns() > gate->open_until))
+        return 0;
+
+    __u64 bytes = tag.role == ALLOC_ROLE_FREE_LIST ? ALLOC_BLOCK : ALIGN_OBJECT(sample.size);
+    __u64 tlab[2] = {}; /* tlab_start and tlab_next */
+    sample.cursor = probe_argument(&probe, ALLOC_ARGUMENT_CURSOR);
+    if (tag.role == ALLOC_ROLE_TLAB) {
+        bpf_probe_read_user(tlab, sizeof tlab, (void *)sample.cursor - sizeof *tlab);
+        sample.used = tlab[1] - tlab[0] <= ALLOC_BLOCK ? tlab[1] - tlab[0] : 0;
+        /* A collection has taken the buffer away: then this object is all that there is to see. */
+        bytes = sample.used ? sample.used : bytes;
+    }
+    sample.bytes = bytes;
+    if (!sample.certain) {
+        __u64 interval = gate->interval
+                         << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
+        __sync_fetch_and_add(&gate->open_hits, 1);
+        __sync_fetch_and_add(&gate->bytes, bytes);
+        if (bytes < interval) {
+            if (((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= bytes)
+                return 0;
+            sample.bytes = interval;
+        }
+    }
+
+    __u64 vtable = find_vtable(&probe, gate, tag);
+    if (!vtable || !record_begin(&sample.header, SOURCE_ALLOC))
+        return 0;
+    sample.thread_pointer = bpf_get_current_task_btf()->thread.fsbase;
+    sample.hits = sample.bytes / bytes;
+    if (tag.role == ALLOC_ROLE_FREE_LIST) {
+        /* It is short if it comes from a block in which some objects live on. */
+        struct free_list list = {.link = sample.cursor};
+        bpf_loop(ALLOC_BLOCK / SMALLEST_OBJECT, count_link, &list, 0);
+        sample.bytes = sample.bytes * list.length * ALIGN_OBJECT(sample.size) / ALLOC_BLOCK;
+    }
+    sample.klass = user_pointer(vtable + probe.site->layout.vtable_class);
+    capture_class(&sample.header, &probe.site->layout, sample.klass);
+    sample.stack = capture_stack(&sample.header, NULL);
+    __sync_fetch_and_add(&gate->samples, 1);
+    __sync_fetch_and_add(&gate->sampling_ns, bpf_ktime_get_ns() - sample.header.time);
+    send_sample(&sample, tlab[0]);
+    return 0;
+}
+
+/* Gives 1 because only then does the kernel count the hit, and disarm the watchpoint in the end. */
+SEC("perf_event")
+int alloc_trace_hit(void *context)
+{
+    struct alloc_trace *trace = bpf_map_lookup_elem(&alloc_traced, &(__u32){0});
+    if (!trace)
+        return 1;
+    struct alloc_trace_record hit = {.header.kind = ALLOC_TRACE_HIT, .cursor = trace->cursor};
+    if (trace->hits++ >= ALLOC_TRACE_HITS || !record_begin(&hit.header, SOURCE_ALLOC))
+        return 1;
+    hit.value = user_pointer(hit.cursor);
+    hit.tlab_start = user_pointer(hit.cursor - sizeof(__u64));
+    bpf_probe_read_user(hit.previous, sizeof hit.previous, (void *)trace->values[0]);
+    bpf_probe_read_user(hit.first, sizeof hit.first, (void *)hit.tlab_start);
+    trace->values[0] = trace->values[1];
+    trace->values[1] = hit.value;
+    hit.stack = capture_stack(&hit.header, NULL);
+    record_send(&hit, sizeof hit, false);
+    return 1;
+}
+
+/*
+ * Counts each object at its place, which belongs to one thread and so needs no atomics. An object
+ * picked at random has its stack taken, and takes along those counted since the last.
+ */
+SEC("uprobe")
+int alloc_each(struct pt_regs *registers)
+{
+    struct alloc_tally_record record = {};
+    struct probe probe;
+    if (!probe_begin(&probe, registers) || !record_begin(&record.header, SOURCE_ALLOC))
+        return 0;
+    __u64 size = ALIGN_OBJECT(probe_argument(&probe, ALLOC_ARGUMENT_SIZE));
+    __u64 vtable = probe_argument(&probe, ALLOC_ARGUMENT_VTABLE);
+    record.place = (struct alloc_place){user_pointer(vtable + probe.site->layout.vtable_class),
+                                        PT_REGS_SP(registers), record.header.process, unloads};
+    struct alloc_tally *tally = NULL;
+    if (size <= SGEN_LARGEST_SMALL) {
+        tally = bpf_map_lookup_elem(&alloc_tallies, &record.place);
+        if (!tally && !bpf_map_update_elem(&alloc_tallies, &record.place, &record.tally, BPF_ANY))
+            tally = bpf_map_lookup_elem(&alloc_tallies, &record.place);
+    }
+    record.tally.bytes = size;
+    record.tally.objects = 1;
+    if (tally) {
+        record.tally.bytes = tally->bytes += size;
+        record.tally.objects = ++tally->objects;
+        tally->tid = record.header.tid;
+        __u64 one_in = 1 + tally->seen++ / FIRST_STACKS;
+        if (bpf_get_prandom_u32() % (one_in < SPARSEST_STACKS ? one_in : SPARSEST_STACKS))
+            return 0;
+    }
+    capture_class(&record.header, &probe.site->layout, record.place.klass);
+    record.tally.stack = capture_stack(&record.header, NULL);
+    bool sent = record_send(&record, sizeof record, false);
+    if (sent && tally) {
+        tally->bytes = tally->objects = 0;
+        tally->stack = record.tally.stack;
+    } else if (!sent && !tally) {
+        event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
+    }
+    return 0;
+}

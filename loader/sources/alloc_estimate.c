@@ -1,0 +1,209 @@
+#include "loader/sources/alloc_estimate.h"
+
+#include "symres/mono/alloc/blame.h"
+#include "symres/mono/alloc/ledger.h"
+
+#include <math.h>
+
+enum {
+    /* With many threads the counts are read less often, to stay under one part in this many of
+     * a CPU. */
+    COUNTING_SHARE = 300,
+    READ_THREAD_NS = 2000,
+    /* A trace is taken when one sample in this many is from a cycle that no trace shows. */
+    UNEXPLAINED_SHARE = 8,
+};
+
+struct AllocEstimate {
+    Recorder *recorder;
+    Process *process;
+    const AllocSites *sites;
+    AllocTracer *tracer;
+
+    AllocObjects *objects;
+    AllocLedger *ledger;
+    AllocCycles *cycles;
+    AllocBlame *blame;
+    AllocCounts counts;
+    uint64_t next_count, unloads;
+    unsigned generation;
+
+    /* Since the last step. */
+    unsigned samples, unexplained;
+    AllocSample to_trace;
+};
+
+static const char *name_class(void *data, uint64_t klass)
+{
+    Process *process = data;
+    const char *name =
+        profile_string(process->journal->profile, process_class_name(process, klass));
+    return strcmp(name, "[unknown]") ? name : NULL;
+}
+
+AllocEstimate *alloc_estimate_new(Recorder *recorder, Process *process, const AllocSites *sites,
+                                  AllocTracer *tracer)
+{
+    AllocEstimate *estimate = g_new(AllocEstimate, 1);
+    *estimate = (AllocEstimate){
+        .recorder = recorder,
+        .process = process,
+        .sites = sites,
+        .tracer = tracer,
+        .objects = alloc_objects_new(name_class, process),
+        .ledger = alloc_ledger_new(),
+        .cycles = alloc_cycles_new(),
+        .counts.threads = g_array_new(false, false, sizeof(AllocThreadCount)),
+    };
+    estimate->blame = alloc_blame_new(estimate->cycles);
+    return estimate;
+}
+
+void alloc_estimate_free(AllocEstimate *estimate)
+{
+    g_array_unref(estimate->counts.threads);
+    alloc_blame_free(estimate->blame);
+    alloc_cycles_free(estimate->cycles);
+    alloc_ledger_free(estimate->ledger);
+    alloc_objects_free(estimate->objects);
+    g_free(estimate);
+}
+
+/* Drops the stack ids and addresses that no longer mean what they did. */
+static void refresh(AllocEstimate *estimate)
+{
+    const Recorder *recorder = estimate->recorder;
+    const Process *process = estimate->process;
+    if (estimate->generation != recorder->journal.generation)
+        alloc_blame_forget_stacks(estimate->blame);
+    if (estimate->unloads != recorder->bpf->bss->unloads)
+        alloc_objects_forget(estimate->objects);
+    estimate->generation = recorder->journal.generation;
+    estimate->unloads = recorder->bpf->bss->unloads;
+    if (process->runtime)
+        alloc_objects_set_runtime(estimate->objects, mono_runtime_offsets(process->runtime),
+                                  address_space_memory(process->space));
+}
+
+/* Without the allocator's own frames, a stack is the same whichever path the object took. */
+static StackId allocating_stack(const Recorder *recorder, uint64_t key)
+{
+    const Profile *profile = recorder->journal.profile;
+    StackId whole = stack_table_find(recorder->stacks, key), stack = whole;
+    while (stack &&
+           profile_frame(profile, profile_stack_frame(profile, stack))->kind != FRAME_MANAGED)
+        stack = profile_stack_caller(profile, stack);
+    return stack ? stack : whole;
+}
+
+/* A free list's objects cannot be seen, so there the sample is all there is to compare. */
+static void look_for_cycle(AllocEstimate *estimate, const struct alloc_record *record,
+                           AllocSample *sample)
+{
+    uint64_t signature = hash_mix(hash_mix(record->klass, sample->stack), sample->cursor);
+    if (record->used)
+        sample->parts = alloc_objects_walk(estimate->objects, (const uint64_t *)record->tlab,
+                                           record->used, &signature);
+    sample->refills = sample->parts || record->header.kind == ALLOC_ROLE_FREE_LIST;
+    sample->recurrent = sample->refills && alloc_cycles_recurs(estimate->cycles, signature);
+    estimate->samples++;
+    if (sample->recurrent && !alloc_cycles_explain(estimate->cycles, sample))
+        if (g_random_int_range(0, ++estimate->unexplained) == 0)
+            estimate->to_trace = *sample;
+}
+
+static void add_sample(AllocEstimate *estimate, const struct alloc_record *record)
+{
+    const struct record_header *header = &record->header;
+    Process *process = estimate->process;
+    uint64_t size = MAX((record->size + 7) & ~UINT64_C(7), 1);
+    AllocSample sample = {
+        .time = header->time,
+        .tid = header->tid,
+        .stack = allocating_stack(estimate->recorder, record->stack),
+        .object = {alloc_objects_class_name(estimate->objects, record->klass), size},
+        .thread_pointer = record->thread_pointer,
+        .cursor = record->cursor,
+        .bytes = record->bytes,
+        .rounding = 1,
+        .hits = record->hits,
+        .certain = record->certain,
+    };
+    if (header->kind == ALLOC_ROLE_SHARED && process->runtime)
+        sample.rounding = (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
+                                                     mono_runtime_bias(process->runtime), size) /
+                          size;
+    look_for_cycle(estimate, record, &sample);
+    alloc_ledger_add(estimate->ledger, &sample);
+}
+
+static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hit)
+{
+    MonoCollector collector = estimate->sites->collector;
+    const GArray *trace =
+        alloc_tracer_add(estimate->tracer, hit, allocating_stack(estimate->recorder, hit->stack),
+                         estimate->objects, collector);
+    if (trace)
+        alloc_tracer_judge(estimate->tracer,
+                           alloc_cycles_add(estimate->cycles, trace, hit->header.time,
+                                            collector == MONO_COLLECTOR_SGEN));
+}
+
+void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *record)
+{
+    refresh(estimate);
+    if (record->kind == ALLOC_TRACE_HIT)
+        add_hit(estimate, (const struct alloc_trace_record *)record);
+    else
+        add_sample(estimate, (const struct alloc_record *)record);
+}
+
+static void count(AllocEstimate *estimate, uint64_t now)
+{
+    const Process *process = estimate->process;
+    if (!process->runtime || !alloc_counts_exist(estimate->sites))
+        return;
+    if (alloc_counts_read(estimate->sites, address_space_memory(process->space),
+                          mono_runtime_bias(process->runtime), &estimate->counts))
+        alloc_ledger_count(estimate->ledger, &estimate->counts, now);
+    estimate->next_count =
+        now + (uint64_t)estimate->counts.threads->len * READ_THREAD_NS * COUNTING_SHARE;
+}
+
+void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
+{
+    uint64_t now = clock_now();
+    alloc_ledger_end_window(estimate->ledger, window);
+    if (must || now >= estimate->next_count)
+        count(estimate, now);
+    if (!must && estimate->unexplained > 1 &&
+        estimate->unexplained * UNEXPLAINED_SHARE >= estimate->samples)
+        alloc_tracer_start(estimate->tracer, estimate->to_trace.tid, estimate->to_trace.cursor,
+                           now);
+    estimate->samples = estimate->unexplained = 0;
+}
+
+static void report_share(const AllocEstimate *estimate, const AllocShare *share)
+{
+    Journal *journal = &estimate->recorder->journal;
+    Sample sample = process_sample(estimate->process,
+                                   &(struct record_header){.time = share->time, .tid = share->tid});
+    sample.value = llround(share->bytes);
+    sample.count = share->name ? MAX(llround(share->objects), 1) : llround(share->objects);
+    sample.flags = share->exact ? 0 : SAMPLE_ESTIMATED;
+    sample.label = journal_string(journal, share->name ? share->name : "[unknown]");
+    sample.stack = share->stack ? share->stack : journal_marker(journal, 0, "[caller not sampled]");
+    if (sample.value)
+        recorder_add_own_sample(estimate->recorder, SOURCE_ALLOC, EVENT_ALLOC, &sample);
+}
+
+void alloc_estimate_report(AllocEstimate *estimate, bool last, uint64_t now)
+{
+    refresh(estimate);
+    AllocShare unseen = {.time = now, .tid = estimate->process->pid};
+    g_autoptr(GArray) samples = alloc_ledger_settle(estimate->ledger, last, &unseen.bytes);
+    g_autoptr(GArray) shares = alloc_blame_assign(estimate->blame, samples, last);
+    g_array_append_val(shares, unseen);
+    for (guint i = 0; i < shares->len; i++)
+        report_share(estimate, &g_array_index(shares, AllocShare, i));
+}

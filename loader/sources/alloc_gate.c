@@ -1,0 +1,215 @@
+/*
+ * A probe costs its trap whether or not the program wants the hit, so the only way to spend less
+ * is to take it out. Probes that would cost more than their budget are put in for a short window
+ * in each period. Periods are random, so that they keep step with nothing in the target.
+ *
+ * The probe for large objects stays in for as long as it is cheap by itself, because a single
+ * array may outweigh everything else.
+ */
+#include "loader/sources/alloc_gate.h"
+
+#include "loader/sources/alloc_hit_cost.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define GATES_SIZE (ALLOC_GATES * sizeof(struct alloc_gate))
+#define PERIOD (20 * NS_PER_MS)
+
+/* Shares of one CPU. */
+#define LARGE_BUDGET 0.002
+#define STACK_BUDGET 0.004
+
+enum {
+    SMOOTHING = 8, /* periods over which costs are averaged */
+    FEWEST_SAMPLES = 4,
+    MOST_SAMPLES = 40, /* in a period */
+    SHORTEST_INTERVAL = 1024,
+    FIRST_SAMPLE_NS = 4000,
+};
+
+typedef struct {
+    double budget;
+    uint64_t shortest;
+} Pace;
+
+/* A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
+ * as well be long, and must be rare. */
+static const Pace link_pace = {0.006, NS_PER_MS / 8}, perf_pace = {0.02, 50 * NS_PER_MS};
+
+struct AllocGate {
+    volatile struct alloc_gate *shared;
+    const AllocSites *sites;
+    const Pace *pace;
+    uint64_t hit_ns;
+    Uprobes *probes[ALLOC_GROUPS];
+    bool stays[ALLOC_GROUPS]; /* attached between windows too */
+
+    /* Averages: the share of its time that a group costs while attached, and so on. */
+    double cost[ALLOC_GROUPS], bytes_per_ns, sample_ns;
+
+    uint64_t opened, closes, due;
+    uint64_t taken_to, stall_taken;
+    double scale;
+};
+
+bool alloc_gates_open(AllocGates *gates, Recorder *recorder, GError **error)
+{
+    void *shared = mmap(NULL, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        bpf_map__fd(recorder->bpf->maps.alloc_gates), 0);
+    if (shared == MAP_FAILED)
+        return loader_fail(error, "cannot map the allocation gates: %s", g_strerror(errno));
+    *gates = (AllocGates){shared, alloc_hit_cost(recorder, 0)};
+    return true;
+}
+
+void alloc_gates_close(AllocGates *gates)
+{
+    if (gates->shared)
+        munmap(gates->shared, GATES_SIZE);
+}
+
+AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const AllocSites *sites,
+                          const AllocGates *gates, unsigned slot, GError **error)
+{
+    uint64_t now = clock_now();
+    AllocGate *gate = g_new(AllocGate, 1);
+    *gate = (AllocGate){.shared = &gates->shared[slot],
+                        .sites = sites,
+                        .pace = recorder->programs->uprobe_multi ? &link_pace : &perf_pace,
+                        .hit_ns = gates->hit_ns,
+.stays = {true, true},
+                        .opened = now,
+                        .closes = NEVER,
+                        .due = now + PERIOD / 2,
+                        .taken_to = now,
+                        .sample_ns = FIRST_SAMPLE_NS,
+.scale = 1};
+    *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
+    gate->shared->certain_size = ALLOC_BLOCK;
+    for (int group = 0; group < ALLOC_GROUPS; group++)
+        gate->probes[group] = uprobes_new(recorder->prober, target->pid, target->module,
+                                          recorder->bpf->progs.alloc_slow_path);
+    bool placed = true;
+    for (guint i = 0; placed && i < sites->sites->len; i++) {
+        const AllocSite *site = &g_array_index(sites->sites, AllocSite, i);
+        union alloc_tag tag = {{site->role, slot, site->return_offset}};
+        placed = uprobes_add(gate->probes[alloc_role_group(site->role)], &site->probe, 1, tag.bits,
+                             error);
+    }
+    for (int group = 0; placed && group < ALLOC_GROUPS; group++)
+        placed = uprobes_attach(gate->probes[group], error);
+    if (!placed)
+        g_clear_pointer(&gate, alloc_gate_free);
+    return gate;
+}
+
+void alloc_gate_free(AllocGate *gate)
+{
+    gate->shared->open_until = 0;
+    for (int group = 0; group < ALLOC_GROUPS; group++)
+        uprobes_free(gate->probes[group]);
+    g_free(gate);
+}
+
+void alloc_gate_locate(AllocGate *gate, uint64_t bias)
+{
+    for (int i = 0; i < ALLOC_CALLERS; i++) {
+        const struct alloc_caller *caller = &gate->sites->callers[i];
+        gate->shared->callers[i] = (struct alloc_caller){caller->start + bias, caller->end + bias,
+                                                         caller->vtable_argument};
+    }
+}
+
+AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
+{
+    uint64_t from = MAX(gate->taken_to, gate->opened), to = MIN(now, gate->closes);
+    uint64_t stall = gate->shared->open_hits * gate->hit_ns + gate->shared->sampling_ns;
+    AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale};
+    gate->taken_to = now;
+    gate->stall_taken = stall;
+    return window;
+}
+
+uint64_t alloc_gate_due(const AllocGate *gate)
+{
+    return gate->due;
+}
+
+bool alloc_gate_is_cycling(const AllocGate *gate)
+{
+    return !gate->stays[ALLOC_SMALL];
+}
+
+static double take(volatile __u64 *counter)
+{
+    return __atomic_exchange_n(counter, 0, __ATOMIC_RELAXED);
+}
+
+/* Long periods are few, so each counts for more. */
+static void smooth(double *average, double value, uint64_t period)
+{
+    *average += (value - *average) * MIN((double)period / (SMOOTHING * PERIOD), 1);
+}
+
+static void measure(AllocGate *gate, uint64_t now)
+{
+    uint64_t period = MAX(now - gate->opened, 1);
+    uint64_t length = MAX(MIN(now, gate->closes) - gate->opened, 1);
+    for (int group = 0; group < ALLOC_GROUPS; group++) {
+        double spent = take(&gate->shared->hits[group]) * gate->hit_ns;
+        smooth(&gate->cost[group], spent / (gate->stays[group] ? period : length), period);
+    }
+    smooth(&gate->bytes_per_ns, take(&gate->shared->bytes) / length, period);
+    gate->shared->open_hits = gate->stall_taken = 0;
+    double samples = take(&gate->shared->samples), spent = take(&gate->shared->sampling_ns);
+    /* A thread that is preempted in its probe makes a sample seem to cost milliseconds. */
+    if (samples > 0)
+        smooth(&gate->sample_ns, MIN(spent / samples, 3 * gate->sample_ns), period);
+}
+
+/* Gives the share of the time for which the probes that come and go can be in. */
+static double choose_duty(AllocGate *gate)
+{
+    double large = gate->cost[ALLOC_LARGE];
+    bool large_stays = large < (gate->stays[ALLOC_LARGE] ? LARGE_BUDGET : LARGE_BUDGET / 2);
+    double cost = gate->cost[ALLOC_SMALL] + (large_stays ? 0 : large);
+    /* Windows have a cost of their own, which a small saving would not pay for. */
+    bool all_stay = cost < gate->pace->budget * 1.5;
+    gate->stays[ALLOC_SMALL] = all_stay;
+    gate->stays[ALLOC_LARGE] = all_stay || large_stays;
+    return all_stay ? 1 : gate->pace->budget / cost;
+}
+
+static void choose_interval(AllocGate *gate, double period, double duty)
+{
+    double samples =
+        CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
+        MAX(period / PERIOD, 1);
+    double bytes = gate->bytes_per_ns * period / samples;
+    gate->shared->interval = MAX(bytes * duty, SHORTEST_INTERVAL);
+    gate->shared->certain_size = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : UINT64_MAX;
+}
+
+void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling)
+{
+    measure(gate, now);
+    double duty = choose_duty(gate);
+    double period = duty < 1 ? MAX(PERIOD * MAX(cycling, 1), gate->pace->shortest / duty) : PERIOD;
+    choose_interval(gate, period, duty);
+
+    gate->shared->open_until = duty < 1 ? 0 : NEVER;
+    /* One that fails has lost its process. */
+    for (int group = 0; group < ALLOC_GROUPS; group++)
+        uprobes_attach(gate->probes[group], NULL);
+    uint64_t opened = clock_now(), length = period * duty;
+    double gap = duty < 1 ? period - length : period;
+    period += gap * g_random_double_range(-0.5, 0.5);
+    gate->scale = duty < 1 ? period / length : 1;
+    gate->opened = opened;
+    gate->closes = gate->shared->open_until = duty < 1 ? opened + length : NEVER;
+    gate->due = opened + (uint64_t)period;
+    for (int group = 0; group < ALLOC_GROUPS; group++)
+        if (!gate->stays[group])
+            uprobes_detach_at(gate->probes[group], gate->closes);
+}

@@ -1,0 +1,76 @@
+/*
+ * From Mono 6 on, each SGen thread adds up the buffers that it has retired and the objects that it
+ * has placed elsewhere, and leaves its sum in a global when it ends. Boehm has one count, of words.
+ */
+#include "symres/mono/alloc/counters.h"
+
+enum {
+    MOST_THREADS = 65536,
+    LIST_MARKS = 3, /* the low bits of a link in Mono's lock-free list */
+    BOEHM_WORD = 8,
+    BOEHM_LARGEST_SMALL = 2048, /* MAXOBJSZ: larger objects are not rounded up */
+};
+
+/* The start of SgenThreadInfo. */
+typedef struct {
+    uint64_t link, pthread;
+} ListNode;
+
+/* Its end. */
+typedef struct {
+    uint64_t start, next, temporary_end, real_end, retired_bytes;
+} Tlab;
+
+bool alloc_counts_exist(const AllocSites *sites)
+{
+    return sites->thread_list || sites->words_allocated[0];
+}
+
+static bool read_sgen(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
+{
+    ListNode node;
+    if (!memory_read(memory, bias + sites->thread_list, &node.link, sizeof node.link))
+        return false;
+    for (uint64_t info; (info = node.link & ~(uint64_t)LIST_MARKS);) {
+        Tlab tlab;
+        if (counts->threads->len == MOST_THREADS ||
+            !memory_read(memory, info + sites->tlab_next - offsetof(Tlab, next), &tlab, sizeof tlab) ||
+            !memory_read(memory, info, &node, sizeof node))
+            return false;
+        uint64_t used = tlab.next - tlab.start;
+        AllocThreadCount thread = {node.pthread, tlab.retired_bytes + (used <= ALLOC_BLOCK ? used : 0)};
+        counts->bytes += thread.bytes;
+        g_array_append_val(counts->threads, thread);
+    }
+    uint64_t detached;
+    if (!memory_read(memory, bias + sites->detached_bytes, &detached, sizeof detached))
+        return false;
+    counts->bytes += detached;
+    return true;
+}
+
+static bool read_boehm(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(sites->words_allocated); i++) {
+        uint64_t words;
+        if (!memory_read(memory, bias + sites->words_allocated[i], &words, sizeof words))
+            return false;
+        counts->bytes += words * BOEHM_WORD;
+    }
+    return true;
+}
+
+bool alloc_counts_read(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
+{
+    counts->bytes = 0;
+    g_array_set_size(counts->threads, 0);
+    return (sites->thread_list ? read_sgen : read_boehm)(sites, memory, bias, counts);
+}
+
+uint64_t alloc_counted_size(const AllocSites *sites, Memory *memory, uint64_t bias, uint64_t size)
+{
+    if (!sites->size_map || size > BOEHM_LARGEST_SMALL)
+        return size;
+    uint64_t words = memory_read_u32(memory, bias + sites->size_map + size * sizeof(uint32_t));
+    return CLAMP(words * BOEHM_WORD, size, BOEHM_LARGEST_SMALL);
+}

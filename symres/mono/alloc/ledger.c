@@ -1,0 +1,335 @@
+/*
+ * A sample's weight is already unbiased, but noisy, and least sure where allocation is so fast
+ * that the probes slow it. The counts are exact, but say nothing of classes or stacks. So each
+ * stretch between two readings is booked, with its samples, to an account: that of its thread, at
+ * its rate of allocation. Samples are then scaled account by account.
+ *
+ * Scaling each stretch by itself would be simpler and wrong: its one window would stand for all of
+ * it, and slow code would be blamed for the bytes of fast code in proportion to its time.
+ */
+#include "symres/mono/alloc/ledger.h"
+
+#include "bpf/shared.h"
+
+#include <math.h>
+
+enum {
+    RATES = 8,            /* each four times the one before */
+    LOWEST_RATE = 32,     /* bytes a microsecond; up to about here, nothing is missed */
+    MAJOR_SHARE = 10,     /* a thread with less than one part in this many shares an account */
+    MOST_SCALE = 3, /* times the usual: more is not noise, but code that no window saw */
+    MOST_USUAL_SCALE = 8,
+    MOST_DILATION = 6,    /* of a thread by its probes */
+    LONGEST_WAIT = 5,     /* settlements */
+    LEAST_LEAP = 16 << 20 /* see is_leap */
+};
+
+typedef struct {
+    uint64_t bytes;
+    double debt; /* what is known to be allocated, but has not been counted yet */
+    double gain;
+    unsigned reading; /* the last in which it was there */
+} Thread;
+
+typedef struct {
+    double counted, sampled, scale;
+    unsigned rate, samples;
+} Account;
+
+struct AllocLedger {
+    GArray *samples;
+    GPtrArray *booked; /* the Account of each sample so far, or NULL */
+    guint windowed;    /* how many samples have been scaled for their window */
+
+    GHashTable *threads, *accounts;
+    Thread rest; /* `bytes` is the total, and the others are for threads without an account */
+    uint64_t counted_at;
+    unsigned reading;
+    bool doubted;
+
+    double most_scale; /* for this settlement */
+    double spare[RATES];
+    unsigned waited[RATES];
+};
+
+#define sample_at(ledger, i) (&g_array_index((ledger)->samples, AllocSample, i))
+
+static void clear_sample(void *sample)
+{
+    g_clear_pointer(&((AllocSample *)sample)->parts, g_array_unref);
+}
+
+static GArray *samples_new(void)
+{
+    GArray *samples = g_array_new(false, false, sizeof(AllocSample));
+    g_array_set_clear_func(samples, clear_sample);
+    return samples;
+}
+
+AllocLedger *alloc_ledger_new(void)
+{
+    AllocLedger *ledger = g_new0(AllocLedger, 1);
+    ledger->samples = samples_new();
+    ledger->booked = g_ptr_array_new();
+    ledger->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ledger->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return ledger;
+}
+
+void alloc_ledger_free(AllocLedger *ledger)
+{
+    g_hash_table_unref(ledger->accounts);
+    g_hash_table_unref(ledger->threads);
+    g_ptr_array_unref(ledger->booked);
+    g_array_unref(ledger->samples);
+    g_free(ledger);
+}
+
+void alloc_ledger_add(AllocLedger *ledger, const AllocSample *sample)
+{
+    g_array_append_vals(ledger->samples, sample, 1);
+}
+
+/* While its probes held a thread up it did not allocate, so its window was that much shorter. */
+void alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window)
+{
+    guint first = ledger->windowed;
+    ledger->windowed = ledger->samples->len;
+    if (window.scale <= 1 || !window.length)
+        return;
+    g_autoptr(GHashTable) thread_hits = g_hash_table_new(NULL, NULL);
+    double all_hits = 0;
+    for (guint i = first; i < ledger->samples->len; i++) {
+        const AllocSample *sample = sample_at(ledger, i);
+        void *tid = GUINT_TO_POINTER(sample->tid);
+        gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(thread_hits, tid));
+        g_hash_table_insert(thread_hits, tid, GSIZE_TO_POINTER(before + sample->hits));
+        all_hits += sample->hits;
+    }
+    for (guint i = first; i < ledger->samples->len; i++) {
+        AllocSample *sample = sample_at(ledger, i);
+        gsize hits =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(thread_hits, GUINT_TO_POINTER(sample->tid)));
+        double stalled = hits / all_hits * window.stall / window.length;
+        if (!sample->certain)
+            sample->bytes *= window.scale / MAX(1 - stalled, 1.0 / MOST_DILATION);
+    }
+}
+
+static Thread *find_thread(const AllocLedger *ledger, uint64_t thread_pointer)
+{
+    return g_hash_table_lookup(ledger->threads, GSIZE_TO_POINTER(thread_pointer));
+}
+
+/* What the total has gained beyond the threads that were there last time too. */
+static double unexplained_gain(const AllocLedger *ledger, const AllocCounts *counts)
+{
+    double gain = (int64_t)(counts->bytes - ledger->rest.bytes);
+    for (guint i = 0; i < counts->threads->len; i++) {
+        const AllocThreadCount *count = &g_array_index(counts->threads, AllocThreadCount, i);
+        const Thread *thread = find_thread(ledger, count->thread_pointer);
+        if (thread && count->bytes + ALLOC_BLOCK >= thread->bytes)
+            gain -= (int64_t)(count->bytes - thread->bytes);
+    }
+    return gain;
+}
+
+/* A sum that is being moved, as when a thread ends, can be read twice or not at all. */
+static bool is_leap(const AllocCounts *counts, double unexplained)
+{
+    return unexplained < -LEAST_LEAP || (counts->threads->len && unexplained > LEAST_LEAP);
+}
+
+static gboolean has_gone(G_GNUC_UNUSED void *thread_pointer, void *value, void *data)
+{
+    AllocLedger *ledger = data;
+    const Thread *thread = value;
+    if (thread->reading != ledger->reading)
+        ledger->rest.debt += thread->debt;
+    return thread->reading != ledger->reading;
+}
+
+static void update_threads(AllocLedger *ledger, const AllocCounts *counts)
+{
+    ledger->reading++;
+    for (guint i = 0; i < counts->threads->len; i++) {
+        const AllocThreadCount *count = &g_array_index(counts->threads, AllocThreadCount, i);
+        Thread *thread = find_thread(ledger, count->thread_pointer);
+        /* A new thread may have the address of an old one. */
+        bool known = thread && count->bytes + ALLOC_BLOCK >= thread->bytes;
+        if (!thread) {
+            thread = g_new0(Thread, 1);
+            g_hash_table_insert(ledger->threads, GSIZE_TO_POINTER(count->thread_pointer), thread);
+        }
+        thread->gain = known ? (int64_t)(count->bytes - thread->bytes) : 0;
+        thread->bytes = count->bytes;
+        thread->reading = ledger->reading;
+    }
+    g_hash_table_foreach_remove(ledger->threads, has_gone, ledger);
+}
+
+static void repay(Thread *thread)
+{
+    double left = thread->gain - thread->debt;
+    thread->gain = MAX(left, 0);
+    thread->debt = MAX(-left, 0);
+}
+
+static Account *find_account(AllocLedger *ledger, const Thread *thread, uint64_t elapsed)
+{
+    double rate = thread->gain * 1000 / MAX(elapsed, 1) / LOWEST_RATE;
+    unsigned index = rate < 1 ? 0 : MIN(1 + log2(rate) / 2, RATES - 1);
+    void *key = GSIZE_TO_POINTER(hash_mix(GPOINTER_TO_SIZE(thread), index));
+    Account *account = g_hash_table_lookup(ledger->accounts, key);
+    if (!account) {
+        account = g_new0(Account, 1);
+        account->rate = index;
+        g_hash_table_insert(ledger->accounts, key, account);
+    }
+    return account;
+}
+
+/* Books each thread's gain to its account, or else moves it to the rest. */
+static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
+{
+    GHashTableIter each;
+    void *value;
+    for (g_hash_table_iter_init(&each, ledger->threads);
+         g_hash_table_iter_next(&each, NULL, &value);) {
+        Thread *thread = value;
+        repay(thread);
+        if (thread->gain * MAJOR_SHARE > total && thread->gain * 1000 > LOWEST_RATE * elapsed) {
+            find_account(ledger, thread, elapsed)->counted += thread->gain;
+        } else {
+            ledger->rest.gain += thread->gain;
+            thread->gain = 0;
+        }
+    }
+    repay(&ledger->rest);
+    find_account(ledger, &ledger->rest, elapsed)->counted += ledger->rest.gain;
+}
+
+static void book_samples(AllocLedger *ledger, uint64_t elapsed)
+{
+    for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
+        const AllocSample *sample = sample_at(ledger, i);
+        const Thread *thread = find_thread(ledger, sample->thread_pointer);
+        Account *account = NULL;
+        if (!sample->certain) {
+            account =
+                find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
+            account->samples++;
+            account->sampled += sample->bytes * sample->rounding;
+        }
+        g_ptr_array_add(ledger->booked, account);
+    }
+}
+
+/* Objects that are known for certain are no part of what the other samples must stand for. */
+static void charge_certain(AllocLedger *ledger)
+{
+    for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
+        const AllocSample *sample = sample_at(ledger, i);
+        Thread *thread = find_thread(ledger, sample->thread_pointer);
+        if (sample->certain)
+            (thread ? thread : &ledger->rest)->debt += sample->bytes * sample->rounding;
+    }
+}
+
+void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t now)
+{
+    bool first = !ledger->reading;
+    ledger->rest.gain = unexplained_gain(ledger, counts);
+    ledger->doubted = !first && !ledger->doubted && is_leap(counts, ledger->rest.gain);
+    if (ledger->doubted)
+        return;
+    if (!first)
+        charge_certain(ledger);
+    update_threads(ledger, counts);
+    if (first) {
+        g_ptr_array_set_size(ledger->booked, ledger->samples->len);
+    } else {
+        book_gains(ledger, (int64_t)(counts->bytes - ledger->rest.bytes), now - ledger->counted_at);
+        book_samples(ledger, now - ledger->counted_at);
+    }
+    ledger->rest.bytes = counts->bytes;
+    ledger->counted_at = now;
+}
+
+static bool is_near(const Account *account, unsigned rate)
+{
+    return account->rate + 1 >= rate && account->rate <= rate + 1;
+}
+
+/* Bytes that their own account has too few samples for go to those of about the same rate. */
+static void spread_spare(AllocLedger *ledger, GList *accounts, unsigned rate)
+{
+    double room = 0;
+    for (GList *each = accounts; each; each = each->next) {
+        const Account *account = each->data;
+        room += is_near(account, rate) ? (ledger->most_scale - account->scale) * account->sampled : 0;
+    }
+    double spread = MIN(ledger->spare[rate], room);
+    for (GList *each = accounts; each && spread > 0; each = each->next) {
+        Account *account = each->data;
+        if (is_near(account, rate))
+            account->scale += (ledger->most_scale - account->scale) * spread / room;
+    }
+    ledger->spare[rate] -= spread;
+}
+
+/* That of the account with most samples. It is above 1 on a machine so busy that our own waking,
+ * to open a window, takes the CPU from the target. */
+static double usual_scale(GList *accounts)
+{
+    const Account *fullest = NULL;
+    for (GList *each = accounts; each; each = each->next) {
+        const Account *account = each->data;
+        if (account->sampled > 0 && (!fullest || account->samples > fullest->samples))
+            fullest = account;
+    }
+    return fullest ? CLAMP(fullest->counted / fullest->sampled, 1, MOST_USUAL_SCALE) : 1;
+}
+
+static void scale_accounts(AllocLedger *ledger)
+{
+    g_autoptr(GList) accounts = g_hash_table_get_values(ledger->accounts);
+    ledger->most_scale = MOST_SCALE * usual_scale(accounts);
+    for (GList *each = accounts; each; each = each->next) {
+        Account *account = each->data;
+        account->scale =
+            account->sampled ? MIN(account->counted / account->sampled, ledger->most_scale) : 0;
+        ledger->spare[account->rate] += account->counted - account->scale * account->sampled;
+    }
+    for (unsigned rate = 0; rate < RATES; rate++)
+        spread_spare(ledger, accounts, rate);
+}
+
+GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
+{
+    scale_accounts(ledger);
+    for (guint i = 0; i < ledger->booked->len; i++) {
+        const Account *account = ledger->booked->pdata[i];
+        sample_at(ledger, i)->bytes *= account ? account->scale : 1;
+    }
+    /* Samples that no reading has followed keep their weight, which the next must not repeat. */
+    for (guint i = ledger->booked->len; ledger->reading && i < ledger->samples->len; i++) {
+        const AllocSample *sample = sample_at(ledger, i);
+        Thread *thread = find_thread(ledger, sample->thread_pointer);
+        (thread ? thread : &ledger->rest)->debt += sample->bytes * sample->rounding;
+    }
+    *unseen = 0;
+    for (unsigned rate = 0; rate < RATES; rate++) {
+        ledger->waited[rate] = ledger->spare[rate] >= 1 ? ledger->waited[rate] + 1 : 0;
+        if (last || ledger->waited[rate] > LONGEST_WAIT) {
+            *unseen += ledger->spare[rate];
+            ledger->spare[rate] = ledger->waited[rate] = 0;
+        }
+    }
+    g_hash_table_remove_all(ledger->accounts);
+    g_ptr_array_set_size(ledger->booked, 0);
+    ledger->windowed = 0;
+    GArray *samples = ledger->samples;
+    ledger->samples = samples_new();
+    return samples;
+}

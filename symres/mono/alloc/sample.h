@@ -1,0 +1,59 @@
+/* What the parts of the allocation estimate hand to each other. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name; /* of its class; equal names are the same pointer */
+    uint64_t size;
+} AllocObject;
+
+/* Objects of one class, and of sizes within a factor of two, are of one kind. */
+static inline bool alloc_same_kind(AllocObject a, AllocObject b)
+{
+    return a.name == b.name && g_bit_storage(a.size) == g_bit_storage(b.size);
+}
+
+/* The objects of one kind in a buffer. */
+typedef struct {
+    AllocObject first;
+    uint32_t bytes, objects;
+} AllocPart;
+
+/* An object that took a slow path, with its stack. */
+typedef struct {
+    uint64_t time;
+    uint32_t tid, stack;
+    uint64_t thread_pointer;
+    AllocObject object;
+    uint64_t cursor; /* of the buffer or free list that it was meant for, or 0 */
+
+    double bytes;    /* what it stands for */
+    double rounding; /* the bytes that the collector counts for each of these */
+    uint32_t hits;   /* of probes, that it stands for */
+    bool certain;    /* it would have been taken at any time, and stands for itself alone */
+
+    /* If it has retired a buffer, its bytes are really those of the buffer's AllocParts. */
+    GArray *parts;
+    bool refills;   /* it stands for other objects than itself: a buffer's, or a free list's */
+    bool recurrent; /* the very same has been seen before, so the thread may be in a fixed cycle */
+} AllocSample;
+
+/* A time during which the probes were in. */
+typedef struct {
+    uint64_t length; /* in nanoseconds */
+    uint64_t stall;  /* for which they held threads up, in all */
+    double scale;    /* such windows cover one part in this many of the time */
+} AllocWindow;
+
+/* One line of the estimate. */
+typedef struct {
+    uint64_t time;
+    uint32_t tid;
+    uint32_t stack;   /* 0 if the caller was not sampled */
+    const char *name; /* NULL if even the class is unknown */
+    double bytes, objects;
+    bool exact;
+} AllocShare;

@@ -1,0 +1,37 @@
+/* Where a stripped runtime's allocator can be probed, and where it counts bytes. */
+#pragma once
+
+#include "bpf/alloc.h"
+#include "symres/mono/binary.h"
+#include "symres/mono/probe_sites.h"
+
+/* An instruction that the kernel emulates, with the arguments of bpf/alloc.h. */
+typedef struct {
+    ProbeSite probe;
+    enum alloc_role role;
+    uint16_t return_offset;
+} AllocSite;
+
+/* Addresses are the file's. */
+typedef struct {
+    MonoCollector collector;
+    GArray *sites; /* AllocSite */
+
+    /* SGen. The two globals are 0 before Mono 6, which keeps no count. */
+    uint32_t tlab_next; /* in SgenThreadInfo */
+    uint64_t thread_list, detached_bytes;
+
+    /* Boehm */
+    struct alloc_caller callers[ALLOC_CALLERS];
+    uint64_t words_allocated[2]; /* before the last collection, and since */
+    uint64_t size_map;           /* for each size in bytes, the words that it takes */
+} AllocSites;
+
+/* The slow paths, which a thread takes about once in 4 KB. */
+AllocSites *alloc_sites_find(const MonoBinary *binary, ProbeSites *events, GError **error);
+
+/* The sites of ALLOC_ROLE_EACH alone. */
+AllocSites *alloc_sites_find_each(const MonoBinary *binary, ProbeSites *events, GError **error);
+
+void alloc_sites_free(AllocSites *sites);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllocSites, alloc_sites_free)

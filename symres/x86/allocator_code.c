@@ -1,0 +1,331 @@
+/*
+ * The sites lie in the middle of functions. What they need is there all the same, because it is
+ * used after a call, and so the compiler keeps it in a register that calls preserve.
+ */
+#include "symres/x86/allocator_code.h"
+
+#include "symres/x86/decode.h"
+
+enum {
+    PRESERVED =
+        1 << CPU_RBX | 1 << CPU_RBP | 1 << CPU_R12 | 1 << CPU_R13 | 1 << CPU_R14 | 1 << CPU_R15,
+    WORD_SIZE = 8,
+    MOST_ENTRY_STEPS = 8,
+    /* SgenThreadInfo starts with a MonoThreadInfo, which is far larger than this. */
+    LEAST_TLAB_OFFSET = 256,
+    MOST_NEIGHBOURS = 10, /* the functions that follow sgen_try_alloc_obj_nolock in its file */
+    FUNCTION_ALIGNMENT = 16,
+    SIZE_MAP_ENTRY = 4,
+};
+
+static struct probe_argument in_register(uint8_t reg, int64_t offset)
+{
+    return (struct probe_argument){offset, PROBE_ARGUMENT_REGISTER, reg, WORD_SIZE};
+}
+
+static bool is_register(const X86Operand *operand, uint8_t reg)
+{
+    return operand->kind == X86_OPERAND_REGISTER && operand->reg == reg;
+}
+
+static bool is_call(const X86Instruction *at)
+{
+    return at->operation == X86_CALL && at->operands[0].kind == X86_OPERAND_IMMEDIATE;
+}
+
+static bool is_emulated(const X86Instruction *at)
+{
+    return (at->operation == X86_PUSH && at->operands[0].kind == X86_OPERAND_REGISTER) ||
+           is_call(at) || at->operation == X86_JUMP_IF_ZERO ||
+           at->operation == X86_JUMP_IF_NOT_ZERO || at->operation == X86_JUMP_IF_OTHER;
+}
+
+/* Whether `reg` is preserved by calls, and set at only one place until it is restored. */
+static bool is_steady(const GArray *code, uint8_t reg)
+{
+    unsigned writes = 0;
+    for (guint i = 0; i < code->len; i++)
+        writes += x86_at(code, i)->operation != X86_POP && x86_at(code, i)->written >> reg & 1;
+    return PRESERVED >> reg & 1 && writes == 1;
+}
+
+/* The steady register in which a function keeps its first argument, or X86_NO_REGISTER. */
+static uint8_t find_keeper(const GArray *code)
+{
+    for (guint i = 0; i < code->len && !(x86_at(code, i)->written >> CPU_RDI & 1); i++) {
+        const X86Instruction *at = x86_at(code, i);
+        if (at->operation == X86_MOVE && is_register(&at->operands[1], CPU_RDI) &&
+            at->operands[0].kind == X86_OPERAND_REGISTER && is_steady(code, at->operands[0].reg))
+            return at->operands[0].reg;
+    }
+    return X86_NO_REGISTER;
+}
+
+/* The register from which `reg` was last copied or derived, since the call before `index`. */
+static uint8_t find_origin(const GArray *code, guint index, uint8_t reg)
+{
+    while (index-- > 0) {
+        const X86Instruction *at = x86_at(code, index);
+        if (at->written >> reg & 1)
+            return at->operation == X86_LEA || (at->operation == X86_MOVE &&
+                                                at->operands[1].kind == X86_OPERAND_REGISTER)
+                       ? at->operands[1].reg
+                       : X86_NO_REGISTER;
+    }
+    return X86_NO_REGISTER;
+}
+
+bool x86_find_entry(ElfFile *file, uint64_t function, uint32_t needed, uint64_t *address)
+{
+    X86Instruction at = {.address = function};
+    for (int step = 0; step < MOST_ENTRY_STEPS; step++) {
+        if (!x86_decode_one(file, at.address + at.size, &at))
+            return false;
+        *address = at.address;
+        if (is_emulated(&at))
+            return true;
+        if (at.written & needed || at.operation == X86_JUMP || at.operation == X86_RETURN)
+            return false;
+    }
+    return false;
+}
+
+bool x86_add_entry_site(ElfFile *file, uint64_t function, enum alloc_role role, AllocSites *found)
+{
+    AllocSite site = {.role = role};
+    site.probe.arguments[ALLOC_ARGUMENT_VTABLE] = in_register(CPU_RDI, 0);
+    site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(CPU_RSI, 0);
+    if (!x86_find_entry(file, function, 1 << CPU_RDI | 1 << CPU_RSI, &site.probe.address))
+        return false;
+    g_array_append_val(found->sites, site);
+    return true;
+}
+
+/* ---- SGen ---- */
+
+/* The first field of the thread's info that is loaded is tlab_next. */
+static const X86Operand *find_tlab_next(const GArray *code)
+{
+    for (guint i = 0; i < code->len; i++) {
+        const X86Operand *from = &x86_at(code, i)->operands[1];
+        if (x86_at(code, i)->operation == X86_MOVE && from->kind == X86_OPERAND_MEMORY &&
+            from->size == WORD_SIZE && from->value >= LEAST_TLAB_OFFSET)
+            return from->value < UINT16_MAX && is_steady(code, from->reg) ? from : NULL;
+    }
+    return NULL;
+}
+
+/* Whether the result of the call at `index` is tested as a pointer at once. */
+static bool gives_pointer(const GArray *code, guint index)
+{
+    if (index + 2 >= code->len || !is_call(x86_at(code, index)))
+        return false;
+    const X86Instruction *next = x86_at(code, index + 1);
+    next += next->operation == X86_MOVE;
+    return next->operation == X86_TEST && next->operands[0].size == WORD_SIZE;
+}
+
+/* The global of a function that consists of one `operation` and a return, or 0. */
+static uint64_t sole_global(ElfFile *file, uint64_t function, X86Operation operation)
+{
+    X86Instruction at, next;
+    if (!x86_decode_one(file, function, &at) ||
+        (at.operation == X86_NOP && !x86_decode_one(file, function + at.size, &at)) ||
+        !x86_decode_one(file, at.address + at.size, &next))
+        return 0;
+    const X86Operand *global = x86_operand(&at, X86_OPERAND_GLOBAL);
+    return global && at.operation == operation && next.operation == X86_RETURN ? global->value : 0;
+}
+
+static bool uses_field(const GArray *code, int64_t offset)
+{
+    for (guint i = 0; i < code->len; i++) {
+        const X86Operand *field = x86_operand(x86_at(code, i), X86_OPERAND_MEMORY);
+        if (field && field->value == offset)
+            return true;
+    }
+    return false;
+}
+
+/* sgen_clear_tlabs starts by calling mono_thread_info_list_head, and a little further on in the
+ * file is sgen_increment_bytes_allocated_detached. */
+static void find_sgen_counters(ElfFile *file, AddressRange function, AllocSites *found)
+{
+    uint64_t list = 0, detached = 0;
+    for (int i = 0; i < MOST_NEIGHBOURS && !detached; i++) {
+        uint64_t next = (function.end + FUNCTION_ALIGNMENT - 1) & -(uint64_t)FUNCTION_ALIGNMENT;
+        if (!elf_file_function(file, next, &function))
+            return;
+        if (list) {
+            detached = sole_global(file, function.start, X86_ADD);
+            continue;
+        }
+        g_autoptr(GArray) code = x86_decode(file, function);
+        g_autoptr(GArray) callees = x86_callees(code);
+        if (callees->len > 0 && uses_field(code, found->tlab_next))
+            list = sole_global(file, g_array_index(callees, uint64_t, 0), X86_LEA);
+    }
+    found->thread_list = detached ? list : 0;
+    found->detached_bytes = detached;
+}
+
+/*
+ * Two functions give it memory: sgen_nursery_alloc(size), and sgen_nursery_alloc_range(wanted,
+ * size, &got) for a new buffer. Objects that fit in the buffer pass neither call.
+ */
+bool x86_read_sgen_allocator(ElfFile *file, uint64_t address, AllocSites *found)
+{
+    AddressRange function;
+    if (!elf_file_function(file, address, &function))
+        return false;
+    g_autoptr(GArray) code = x86_decode(file, function);
+    const X86Operand *next = find_tlab_next(code);
+    uint8_t vtable = find_keeper(code);
+    if (!next || vtable == X86_NO_REGISTER)
+        return false;
+    unsigned refills = 0, others = 0;
+    for (guint i = 0; i < code->len; i++) {
+        if (!gives_pointer(code, i))
+            continue;
+        bool refill = find_origin(code, i, CPU_RDX) == CPU_RSP;
+        AllocSite site = {.probe.address = x86_at(code, i)->address,
+                          .role = refill ? ALLOC_ROLE_TLAB : ALLOC_ROLE_NURSERY};
+        site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(refill ? CPU_RSI : CPU_RDI, 0);
+        site.probe.arguments[ALLOC_ARGUMENT_CURSOR] = in_register(next->reg, next->value);
+        site.probe.arguments[ALLOC_ARGUMENT_VTABLE] = in_register(vtable, 0);
+        g_array_append_val(found->sites, site);
+        *(refill ? &refills : &others) += 1;
+    }
+    found->tlab_next = next->value;
+    find_sgen_counters(file, function, found);
+    /* The source has two of the others, which a compiler may merge. */
+    return refills == 1 && (others == 1 || others == 2);
+}
+
+/* ---- Boehm ---- */
+
+/* libgc is not told the vtable, so it is read from the registers in which the callers keep it. */
+typedef struct {
+    uint8_t registers[PROBE_ARGUMENTS - ALLOC_ARGUMENT_VTABLE];
+    size_t count;
+} Keepers;
+
+static bool find_callers(ElfFile *file, const GArray *allocators, Keepers *keepers,
+                         AllocSites *found)
+{
+    if (allocators->len > ALLOC_CALLERS)
+        return false;
+    for (guint i = 0; i < allocators->len; i++) {
+        AddressRange function = g_array_index(allocators, AddressRange, i);
+        g_autoptr(GArray) code = x86_decode(file, function);
+        uint8_t keeper = find_keeper(code);
+        size_t n = 0;
+        while (n < keepers->count && keepers->registers[n] != keeper)
+            n++;
+        if (keeper == X86_NO_REGISTER || n == G_N_ELEMENTS(keepers->registers))
+            return false;
+        keepers->registers[n] = keeper;
+        keepers->count = MAX(keepers->count, n + 1);
+        found->callers[i] =
+            (struct alloc_caller){function.start, function.end, ALLOC_ARGUMENT_VTABLE + n};
+    }
+    return true;
+}
+
+/* Adds a site in `code`, with the caller's registers wherever the function has saved them. */
+static bool add_boehm_site(ElfFile *file, const GArray *code, AllocSite site,
+                           const Keepers *keepers, AllocSites *found)
+{
+    uint64_t end;
+    struct unwind_rule rule = elf_file_unwind_rule(file, site.probe.address, &end);
+    if (rule.kind != UNWIND_REGISTER || rule.cfa_register != REG_SP ||
+        rule.cfa_offset < WORD_SIZE || rule.cfa_offset > UINT16_MAX)
+        return false;
+    site.return_offset = rule.cfa_offset - WORD_SIZE;
+    for (size_t n = 0; n < keepers->count; n++) {
+        struct probe_argument *vtable = &site.probe.arguments[ALLOC_ARGUMENT_VTABLE + n];
+        *vtable = in_register(keepers->registers[n], 0);
+        int64_t slot = site.return_offset;
+        for (guint i = 0; i < code->len && x86_at(code, i)->address < site.probe.address; i++) {
+            if (x86_at(code, i)->operation != X86_PUSH)
+                continue;
+            slot -= WORD_SIZE;
+            if (is_register(&x86_at(code, i)->operands[0], keepers->registers[n]))
+                *vtable = (struct probe_argument){slot, PROBE_ARGUMENT_MEMORY, REG_SP, WORD_SIZE};
+        }
+    }
+    g_array_append_val(found->sites, site);
+    return true;
+}
+
+/* The test for a full heap, after GC_generic_malloc_many(size, kind, &list) has filled a list. */
+static bool add_free_list_site(ElfFile *file, const char *name, const Keepers *keepers,
+                               AllocSites *found)
+{
+    AddressRange fill;
+    g_autoptr(GArray) code = x86_decode_export(file, name);
+    if (!elf_file_export(file, "GC_generic_malloc_many", &fill))
+        return false;
+    for (guint i = 0; i + 2 < code->len; i++) {
+        const X86Instruction *call = x86_at(code, i);
+        if (!is_call(call) || (uint64_t)call->operands[0].value != fill.start)
+            continue;
+        uint8_t size = find_keeper(code), list = find_origin(code, i, CPU_RDX);
+        AllocSite site = {.probe.address = call[2].address, .role = ALLOC_ROLE_FREE_LIST};
+        site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(size, 0);
+        site.probe.arguments[ALLOC_ARGUMENT_CURSOR] = in_register(list, 0);
+        return size != X86_NO_REGISTER && PRESERVED >> list & 1 &&
+               call[1].operation == X86_COMPARE && call[1].operands[0].reg == list &&
+               is_emulated(&call[2]) && add_boehm_site(file, code, site, keepers, found);
+    }
+    return false;
+}
+
+/* The thread-local allocator jumps here, so the frame is as if its caller had called. */
+static bool add_shared_site(ElfFile *file, const char *name, const Keepers *keepers,
+                            AllocSites *found)
+{
+    g_autoptr(GArray) code = x86_decode_export(file, name);
+    AllocSite site = {.role = ALLOC_ROLE_SHARED};
+    site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(CPU_RDI, 0);
+    return code->len > 0 &&
+           x86_find_entry(file, x86_at(code, 0)->address, 1 << CPU_RDI, &site.probe.address) &&
+           add_boehm_site(file, code, site, keepers, found);
+}
+
+/* The counters and the size map are fields of GC_arrays. */
+static bool find_boehm_counters(ElfFile *file, AllocSites *found)
+{
+    AddressRange arrays;
+    if (!elf_file_export(file, "GC_arrays", &arrays))
+        return false;
+    g_autoptr(GArray) total = x86_decode_export(file, "GC_get_total_bytes");
+    size_t count = 0;
+    for (guint i = 0; i < total->len && count < G_N_ELEMENTS(found->words_allocated); i++) {
+        const X86Operand *field = x86_operand(x86_at(total, i), X86_OPERAND_MEMORY);
+        if (field)
+            found->words_allocated[count++] = arrays.start + field->value;
+    }
+    g_autoptr(GArray) allocate = x86_decode_export(file, "GC_malloc");
+    for (guint i = 0; i < allocate->len && !found->size_map; i++) {
+        const X86Operand *entry = x86_operand(x86_at(allocate, i), X86_OPERAND_MEMORY);
+        if (entry && entry->index == CPU_RDI && entry->scale == SIZE_MAP_ENTRY)
+            found->size_map = arrays.start + entry->value;
+    }
+    return count == G_N_ELEMENTS(found->words_allocated) && found->size_map;
+}
+
+bool x86_read_boehm_allocator(ElfFile *file, const GArray *allocators, AllocSites *found)
+{
+    static const char *const kinds[][2] = {{"GC_local_malloc", "GC_malloc"},
+                                           {"GC_local_malloc_atomic", "GC_malloc_atomic"},
+                                           {"GC_local_gcj_malloc", "GC_gcj_malloc"}};
+    Keepers keepers = {0};
+    if (!find_callers(file, allocators, &keepers, found))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (!add_free_list_site(file, kinds[i][0], &keepers, found) ||
+            !add_shared_site(file, kinds[i][1], &keepers, found))
+            return false;
+    return find_boehm_counters(file, found);
+}
