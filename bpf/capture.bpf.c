@@ -66,7 +66,7 @@ static __always_inline bool is_announced(__u64 key)
 static __always_inline bool announce(__u64 key, void *record, __u64 size, bool urgent)
 {
     __u64 *slot = announced_slot(key);
-    if (!slot || !record_send(record, size, urgent))
+    if (!slot || !record_send(record, size, urgent ? URGENCY_SOON : URGENCY_NONE))
         return false;
     *slot = key;
     return true;

@@ -6,8 +6,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct source_counters counters[SOURCES];
 
-/* Set by user space before a long sleep. While it naps briefly, nobody pays for waking it. */
-__u32 reader_asleep;
+/* The least urgency that wakes the reader, or URGENCY_NONE while it is awake. */
+__u32 wake_for;
 
 /* Our own pid namespace. The kernel's pid and tgid fields are those of the outermost. */
 static __u64 namespace_level;
@@ -72,13 +72,12 @@ __noinline int header_fill(struct record_header *header, __u64 task)
     return true;
 }
 
-__noinline int ring_wake_flag(int urgent)
+__noinline int ring_wake_flag(__u32 urgency)
 {
-    if (!reader_asleep)
+    if (wake_for == URGENCY_NONE ||
+        (urgency < wake_for && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
+                                   bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8))
         return BPF_RB_NO_WAKEUP;
-    if (!urgent && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
-                       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8)
-        return BPF_RB_NO_WAKEUP;
-    reader_asleep = false;
+    wake_for = URGENCY_NONE;
     return BPF_RB_FORCE_WAKEUP;
 }

@@ -16,7 +16,7 @@ extern __u32 retirements;
 extern __u64 unloads;
 int task_process(__u64 task);
 int header_fill(struct record_header *header, __u64 task);
-int ring_wake_flag(int urgent);
+int ring_wake_flag(__u32 urgency);
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -44,10 +44,10 @@ static __always_inline bool record_begin(struct record_header *header, int type)
     return header_fill(header, bpf_get_current_task());
 }
 
-/* User space reads the ring ten times a second, or at once if the record is `urgent`. */
-static __always_inline bool record_send(void *record, __u64 size, bool urgent)
+/* User space reads the ring ten times a second, and sooner for an urgent record. */
+static __always_inline bool record_send(void *record, __u64 size, enum urgency urgency)
 {
-    return !bpf_ringbuf_output(&ring, record, size, ring_wake_flag(urgent));
+    return !bpf_ringbuf_output(&ring, record, size, ring_wake_flag(urgency));
 }
 
 /* Counts an observation that will not be reported. */
@@ -60,7 +60,7 @@ static __always_inline void event_lose(enum source_id source, enum loss_reason r
 /* Sends a record that becomes one Sample, and keeps taken = reported + lost. */
 static __always_inline bool event_send(enum source_id source, void *record, __u64 size)
 {
-    bool sent = record_send(record, size, false);
+    bool sent = record_send(record, size, URGENCY_NONE);
     if (sent)
         __sync_fetch_and_add(&counters[source].taken, 1);
     else

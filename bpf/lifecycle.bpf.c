@@ -34,7 +34,7 @@ static __always_inline void send_task(int type, struct task_struct *task, const 
         return;
     record.thread_pointer = BPF_CORE_READ(task, thread.fsbase);
     bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
-    record_send(&record, sizeof record, type == RECORD_EXEC);
+    record_send(&record, sizeof record, type == RECORD_EXEC ? URGENCY_NOW : URGENCY_NONE);
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -92,7 +92,7 @@ int core_thread_name(struct pt_regs *registers)
     record.header.kind = record.thread_pointer == bpf_get_current_task_btf()->thread.fsbase;
     if (bpf_probe_read_user_str(record.name, sizeof record.name,
                                 (void *)probe_argument(&probe, 1)) > 1)
-        record_send(&record, sizeof record, false);
+        record_send(&record, sizeof record, URGENCY_NONE);
     return 0;
 }
 
@@ -107,7 +107,7 @@ int core_retire(struct pt_regs *registers)
     __sync_fetch_and_add(&retirements, 1);
     if (probe.site->tag == RETIRE_DOMAIN) {
         unload.value = __sync_fetch_and_add(&unloads, 1);
-        record_send(&unload, sizeof unload, false);
+        record_send(&unload, sizeof unload, URGENCY_NOW);
     }
     return 0;
 }

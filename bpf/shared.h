@@ -167,6 +167,13 @@ enum record_type {
     RECORD_DOMAIN_UNLOADED, /* struct event_record, whose value counts the earlier unloads */
 };
 
+/* How soon a record should be read. User space says for which it wants to be woken. */
+enum urgency {
+    URGENCY_NONE,
+    URGENCY_SOON, /* it refers to memory that is gone when the process is */
+    URGENCY_NOW,  /* as when the ring is filling up */
+};
+
 struct record_header {
     __u64 time;     /* CLOCK_MONOTONIC */
     __u32 process;  /* a serial number, new at each fork and exec */

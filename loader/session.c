@@ -10,8 +10,13 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-/* While records that cannot wait keep coming, naps are cheaper for the target than waking us. */
-#define NAP (2 * NS_PER_MS)
+/*
+ * While urgent records keep coming we read them in batches, between naps: each wake-up costs more
+ * than a sample. A nap is a small share of the program's age, which bounds what a sudden end loses.
+ */
+#define SHORTEST_NAP NS_PER_MS
+#define LONGEST_NAP (25 * NS_PER_MS)
+#define NAPS_PER_AGE 100
 #define SLEEP (100 * NS_PER_MS)
 /* So that a flood of records cannot keep us from signals and deadlines. */
 #define LONGEST_DRAIN (50 * NS_PER_MS)
@@ -36,6 +41,8 @@ struct Session {
     struct ring_buffer *ring;
     uint64_t drain_until;
     unsigned records, urgent_records;
+    uint64_t last_exec;
+    uint32_t retirements;            /* at the last nap */
     uint64_t cpu_before, bpf_before; /* the cost of earlier recordings */
 };
 
@@ -44,6 +51,8 @@ static int handle_record(void *data, void *bytes, size_t size)
     Session *session = data;
     const struct record_header *record = bytes;
     mapping_watch_deliver(session->mappings, record->time);
+    if (record->type == RECORD_EXEC)
+        session->last_exec = record->time;
     if (record->type >= RECORD_EXEC) {
         process_table_add(session->processes, record);
     } else {
@@ -237,31 +246,46 @@ static bool wait_for(struct pollfd *polls, size_t count, size_t total, uint64_t 
     return readable;
 }
 
+static uint64_t nap_length(Session *session, uint64_t now)
+{
+    /* A deferred stack is lost if code on it is freed before we get to it. */
+    uint32_t retirements = session->recorder.bpf->bss->retirements;
+    bool code_is_freed = retirements != session->retirements;
+    session->retirements = retirements;
+    uint64_t age = now - MAX(session->last_exec, session->recorder.journal.start);
+    return code_is_freed ? SHORTEST_NAP : CLAMP(age / NAPS_PER_AGE, SHORTEST_NAP, LONGEST_NAP);
+}
+
 bool session_run(Session *session, uint64_t deadline, const int *fds, size_t count)
 {
     g_assert(count <= MOST_FDS);
     struct pollfd polls[MOST_FDS + 2];
     for (size_t i = 0; i < count; i++)
         polls[i] = (struct pollfd){.fd = fds[i], .events = POLLIN};
-    polls[count] = (struct pollfd){.fd = mapping_watch_fd(session->mappings), .events = POLLIN};
-    polls[count + 1] =
-        (struct pollfd){.fd = ring_buffer__epoll_fd(session->ring), .events = POLLIN};
-    __u32 *asleep = &session->recorder.bpf->bss->reader_asleep;
+    struct pollfd *ring = &polls[count], *mappings = &polls[count + 1];
+    *ring = (struct pollfd){.fd = ring_buffer__epoll_fd(session->ring), .events = POLLIN};
+    *mappings = (struct pollfd){.fd = mapping_watch_fd(session->mappings), .events = POLLIN};
+    __u32 *wake_for = &session->recorder.bpf->bss->wake_for;
 
     for (;;) {
+        /* Asking before the ring is read leaves no moment in which a record could be missed. */
+        bool napping = session->urgent_records || mappings->revents;
+        __atomic_store_n(wake_for, napping ? URGENCY_NOW : URGENCY_SOON, __ATOMIC_SEQ_CST);
         session->urgent_records = 0;
+        mappings->revents = 0;
         drain(session, clock_now() + LONGEST_DRAIN);
-        bool busy = process_table_poll(session->processes) || session->urgent_records;
-        if (!busy) {
-            /* What came just before the flag was set has woken nobody. */
-            __atomic_store_n(asleep, true, __ATOMIC_SEQ_CST);
-            drain(session, clock_now() + LONGEST_DRAIN);
-            busy = session->urgent_records || clock_now() > session->drain_until;
-        }
+        napping |= process_table_poll(session->processes) || session->urgent_records;
+
         uint64_t now = clock_now();
-        uint64_t until = MIN(source_set_tick(session->sources, now), now + (busy ? NAP : SLEEP));
-        bool readable = wait_for(polls, count, busy ? count : count + 2, MIN(until, deadline));
-        __atomic_store_n(asleep, false, __ATOMIC_RELAXED);
+        uint64_t until = now + (napping ? nap_length(session, now) : SLEEP);
+        if (now > session->drain_until ||
+            __atomic_exchange_n(wake_for, napping ? URGENCY_NOW : URGENCY_SOON, __ATOMIC_SEQ_CST) ==
+                URGENCY_NONE)
+            until = now;
+        uint64_t tick_due = source_set_tick(session->sources, now);
+        until = MIN(until, tick_due);
+        /* Any process's new mapping wakes us, so a nap follows to bound what that can cost. */
+        bool readable = wait_for(polls, count, count + 2 - napping, MIN(until, deadline));
         if (readable || clock_now() >= deadline)
             return readable;
     }
@@ -273,7 +297,7 @@ static Profile *update_profile(Session *session, uint64_t now)
     source_set_flush(session->sources, now);
     /* So that nothing is counted as taken in this Profile and then reported in the next. */
     for (int tries = 0; source_set_count(session->sources) && tries < COUNTING_TRIES; tries++)
-        drain(session, clock_now() + NAP);
+        drain(session, clock_now() + SHORTEST_NAP);
     if (recorder->bpf->bss->untracked_processes)
         journal_notice(&recorder->journal,
                        "some children were not followed: more than %d processes were alive at once",
@@ -302,7 +326,8 @@ Profile *session_stop(Session *session)
     uint64_t now = clock_now();
     source_set_stop(session->sources, now);
     process_table_untrack(session->processes);
-    g_usleep(NAP / 1000); /* for the programs that are running to send what they have counted */
+    g_usleep(SHORTEST_NAP /
+             1000); /* for the programs that are running to send what they have counted */
     drain(session, NEVER);
     process_table_end_all(session->processes, now);
     source_set_detach(session->sources, 0);

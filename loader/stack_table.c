@@ -31,6 +31,21 @@ typedef struct {
     GHashTable *codes;  /* CompiledCode by id */
 } Generation;
 
+/* The stack last named for a thread, root first. The next one mostly starts the same way. */
+typedef struct {
+    uint32_t process;
+    StackId root;
+    size_t depth;
+    struct {
+        struct stack_frame frame;
+        StackId stack;
+    } steps[STACK_FRAME_LIMIT];
+} RecentStack;
+
+enum {
+    RECENT_STACKS = 8
+};
+
 struct StackTable {
     Journal *journal;
     Programs *programs;
@@ -41,6 +56,7 @@ struct StackTable {
     GArray *chains;     /* of FrameId: a function, those inlined into it, and 0 */
     GHashTable *pages;  /* by key, the stack_page_records of a deferred stack, in a GPtrArray */
     uint64_t keys_made;
+    RecentStack *recent; /* RECENT_STACKS of them, by tid */
 };
 
 static Generation generation_new(void)
@@ -92,6 +108,7 @@ StackTable *stack_table_new(Journal *journal, Programs *programs)
         .kernel_symbols = kernel_symbols_new(),
         .current = generation_new(),
         .previous = generation_new(),
+        .recent = g_new0(RecentStack, RECENT_STACKS),
         .frames = g_hash_table_new(NULL, NULL),
         .chains = g_array_new(false, false, sizeof(FrameId)),
         .pages = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
@@ -102,6 +119,7 @@ StackTable *stack_table_new(Journal *journal, Programs *programs)
 void stack_table_free(StackTable *table)
 {
     g_hash_table_unref(table->pages);
+    g_free(table->recent);
     g_array_unref(table->chains);
     g_hash_table_unref(table->frames);
     generation_clear(&table->previous);
@@ -176,11 +194,31 @@ static StackId end_marker(StackTable *table, enum stack_end end)
     return end_markers[end] ? journal_marker(table->journal, 0, end_markers[end]) : 0;
 }
 
-static StackId name_stack(StackTable *table, Process *process, const struct stack_record *record)
+static StackId name_user_frames(StackTable *table, Process *process,
+                                const struct stack_record *record)
 {
     StackId stack = end_marker(table, record->end);
-    for (size_t i = record->frame_count; i-- > 0;)
-        stack = push_frame(table, stack, process, record->frames[i], record->header.time);
+    RecentStack *recent = &table->recent[record->header.tid % RECENT_STACKS];
+    size_t shared = recent->process == process->serial && recent->root == stack ? recent->depth : 0;
+    recent->process = process->serial;
+    recent->root = stack;
+    recent->depth = record->frame_count;
+    for (size_t depth = 0; depth < record->frame_count; depth++) {
+        const struct stack_frame *frame = &record->frames[record->frame_count - 1 - depth];
+        if (depth >= shared || memcmp(frame, &recent->steps[depth].frame, sizeof *frame) != 0) {
+            shared = 0;
+            recent->steps[depth].frame = *frame;
+            recent->steps[depth].stack =
+                push_frame(table, stack, process, *frame, record->header.time);
+        }
+        stack = recent->steps[depth].stack;
+    }
+    return stack;
+}
+
+static StackId name_stack(StackTable *table, Process *process, const struct stack_record *record)
+{
+    StackId stack = name_user_frames(table, process, record);
     for (size_t i = record->kernel_count; i-- > 0;)
         stack =
             push_frame(table, stack, NULL, (struct stack_frame){record->kernel[i] - (i > 0), 0}, 0);
@@ -273,6 +311,8 @@ void stack_table_forget_frames(StackTable *table)
 {
     g_hash_table_remove_all(table->frames);
     g_array_set_size(table->chains, 0);
+    for (size_t i = 0; i < RECENT_STACKS; i++)
+        table->recent[i].depth = 0;
 }
 
 size_t stack_table_size(const StackTable *table)

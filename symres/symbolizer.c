@@ -10,9 +10,8 @@ struct Symbolizer {
     bool all_lines;
     AssemblySet *assemblies;
     PerfMap *perf_map;
-    /* What the strings of the last answer belong to. */
-    AotName *aot_name;
-    char *stub_name;
+    GHashTable *aot_names; /* AotName, by a hash of the image and the place in it */
+    char *stub_name;       /* in the last answer */
 };
 
 Symbolizer *symbolizer_new(AddressSpace *space, bool all_lines)
@@ -21,19 +20,15 @@ Symbolizer *symbolizer_new(AddressSpace *space, bool all_lines)
     symbolizer->space = space;
     symbolizer->all_lines = all_lines;
     symbolizer->assemblies = assembly_set_new(space);
+    symbolizer->aot_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)aot_name_free);
     symbolizer->perf_map = perf_map_new(address_space_proc(space));
     return symbolizer;
 }
 
-static void drop_last_answer(Symbolizer *symbolizer)
-{
-    g_clear_pointer(&symbolizer->aot_name, aot_name_free);
-    g_clear_pointer(&symbolizer->stub_name, g_free);
-}
-
 void symbolizer_free(Symbolizer *symbolizer)
 {
-    drop_last_answer(symbolizer);
+    g_free(symbolizer->stub_name);
+    g_hash_table_unref(symbolizer->aot_names);
     perf_map_free(symbolizer->perf_map);
     assembly_set_free(symbolizer->assemblies);
     g_free(symbolizer);
@@ -146,6 +141,21 @@ static void add_assembly_beside(Symbolizer *symbolizer, const Module *module)
                           aot_image_assembly_mvid(module_aot_image(module)));
 }
 
+static const AotName *find_aot_name(Symbolizer *symbolizer, Module *module, const AotCode *code)
+{
+    AotImage *image = module_aot_image(module);
+    void *key = GSIZE_TO_POINTER(hash_mix(
+        hash_mix((uintptr_t)image, g_str_hash(aot_image_assembly_mvid(image))), code->start));
+    AotName *name = g_hash_table_lookup(symbolizer->aot_names, key);
+    if (name)
+        return name;
+    add_assembly_beside(symbolizer, module);
+    name = aot_image_describe(image, code, assembly_set_find_metadata, symbolizer->assemblies);
+    if (name)
+        g_hash_table_insert(symbolizer->aot_names, key, name);
+    return name;
+}
+
 static bool resolve_aot(Symbolizer *symbolizer, const CodeRegion *region, uint64_t pc,
                         Symbol *symbol)
 {
@@ -154,10 +164,7 @@ static bool resolve_aot(Symbolizer *symbolizer, const CodeRegion *region, uint64
     if (!image || !aot_image_find(image, pc - region->bias, &code))
         return false;
     uint64_t address = pc - region->bias;
-    add_assembly_beside(symbolizer, region->module);
-    AotName *name =
-        aot_image_describe(image, &code, assembly_set_find_metadata, symbolizer->assemblies);
-    symbolizer->aot_name = name;
+    const AotName *name = find_aot_name(symbolizer, region->module, &code);
     if (!name)
         return false;
     *symbol = (Symbol){
@@ -220,7 +227,7 @@ static Symbol resolve_anonymous(Symbolizer *symbolizer, Memory *memory, uint64_t
 size_t symbolizer_resolve(Symbolizer *symbolizer, Memory *memory, uint64_t pc, CompiledCode *code,
                           Symbol symbols[SYMBOL_INLINE_LIMIT])
 {
-    drop_last_answer(symbolizer);
+    g_clear_pointer(&symbolizer->stub_name, g_free);
     const CodeRegion *region = address_space_find(symbolizer->space, pc);
     /* The JIT table lists some of an AOT image's trampolines, but only the image names them all. */
     if ((!code || code->kind == SYMBOL_TRAMPOLINE) && resolve_aot(symbolizer, region, pc, symbols))
