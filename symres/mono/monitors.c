@@ -11,38 +11,27 @@
 
 enum {
     VTABLE_PINNED = 2,       /* SGen's tag on an object's first word during a collection */
-    WAIT_LIST_LIMIT = 65536, /* more than there can be threads */
+    WAIT_LIST_LIMIT = 65536, /* nodes in all: more than there are threads */
 };
 
-bool mono_monitors_use_semaphores(const MonoBinary *binary)
-{
-    return !mono_binary_at_least(binary, 6, 0);
-}
-
-uint32_t mono_monitor_owner(Memory *memory, uint64_t monitor)
-{
-    return memory_read_u16(memory, monitor + offsetof(struct monitor, owner));
-}
-
-/* The object's class, or 0 if this is no object: its vtable must belong to a live domain. */
+/* The class, or 0 if this is no object: its vtable has a domain, which its JIT table points to. */
 static uint64_t object_class(const MonoRuntime *runtime, Memory *memory, uint64_t object)
 {
+    const struct mono_layout *layout = mono_runtime_layout(runtime);
     uint64_t vtable = memory_read_u64(memory, object) & ~(uint64_t)VTABLE_PINNED;
     uint64_t domain =
         lock_may_be_object(vtable) ? memory_read_u64(memory, vtable + VTABLE_DOMAIN) : 0;
-    if (!domain)
+    if (!lock_may_be_object(domain) ||
+        memory_read_u64(memory, memory_read_u64(memory, domain + layout->domain_jit_table)) !=
+            domain)
         return 0;
-    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    for (guint i = 0; i < domains->len; i++)
-        if (g_array_index(domains, uint64_t, i) == domain)
-            return memory_read_u64(memory, vtable + mono_runtime_layout(runtime)->vtable_class);
-    return 0;
+    return memory_read_u64(memory, vtable + layout->vtable_class);
 }
 
 /* Monitor.Wait puts an event of its own on the monitor's list, and sleeps on that. */
-static bool awaits_pulse(Memory *memory, uint64_t list, uint64_t futex)
+static bool awaits_pulse(Memory *memory, uint64_t list, uint64_t futex, unsigned *budget)
 {
-    for (unsigned i = 0; list && i < WAIT_LIST_LIMIT; i++) {
+    for (; list && *budget; --*budget) {
         uint64_t node[2]; /* a GSList: the event, and the next node */
         if (!memory_read(memory, list, node, sizeof node))
             break;
@@ -54,7 +43,7 @@ static bool awaits_pulse(Memory *memory, uint64_t list, uint64_t futex)
 }
 
 static bool read_lock(const MonoRuntime *runtime, Memory *memory, uint64_t object, uint64_t futex,
-                      MonoLock *lock)
+                      unsigned *budget, MonoLock *lock)
 {
     uint64_t word = memory_read_u64(memory, object + OBJECT_LOCK_WORD);
     *lock = (MonoLock){
@@ -69,10 +58,10 @@ static bool read_lock(const MonoRuntime *runtime, Memory *memory, uint64_t objec
     if (!memory_read(memory, lock->monitor, &monitor, sizeof monitor))
         return false;
     lock->owner = monitor.owner;
-    bool semaphores = mono_monitors_use_semaphores(mono_runtime_binary(runtime));
+    bool semaphores = !mono_binary_at_least(mono_runtime_binary(runtime), 6, 0);
     if (futex && monitor_has_futex(&monitor, semaphores, futex))
         lock->wait = MONO_LOCK_ENTERING;
-    else if (futex && awaits_pulse(memory, monitor.wait_list, futex))
+    else if (futex && awaits_pulse(memory, monitor.wait_list, futex, budget))
         lock->wait = MONO_LOCK_AWAITING_PULSE;
     return true;
 }
@@ -82,10 +71,11 @@ GArray *mono_locks_referenced(const MonoRuntime *runtime, Memory *memory, const 
 {
     GArray *locks = g_array_new(false, false, sizeof(MonoLock));
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
+    unsigned budget = WAIT_LIST_LIMIT;
     for (const uint64_t *word = words; word < words + count; word++) {
         MonoLock lock;
         if (lock_may_be_object(*word) && g_hash_table_add(seen, (void *)word) &&
-            read_lock(runtime, memory, *word, futex, &lock))
+            read_lock(runtime, memory, *word, futex, &budget, &lock))
             g_array_append_val(locks, lock);
     }
     return locks;

@@ -22,9 +22,3 @@ typedef struct {
  */
 GArray *mono_locks_referenced(const MonoRuntime *runtime, Memory *memory, const uint64_t *words,
                               size_t count, uint64_t futex);
-
-/* The small id of the thread that owns an inflated lock now, or 0. */
-uint32_t mono_monitor_owner(Memory *memory, uint64_t monitor);
-
-/* The `semaphores` argument of monitor_has_futex. */
-bool mono_monitors_use_semaphores(const MonoBinary *binary);
