@@ -58,7 +58,7 @@ void compiled_code_free(CompiledCode *code)
 static char *name_trampoline(Symbolizer *symbolizer, const Trampoline *trampoline)
 {
     const CodeRegion *region = address_space_find(symbolizer->space, trampoline->unnamed_target);
-    Symbol target[SYMBOL_INLINE_LIMIT];
+    Symbol target[SYMBOL_INLINE_LIMIT] = {0};
     if (!region || !region->module)
         return trampoline->name;
     g_autofree char *name = trampoline->name;
