@@ -120,7 +120,7 @@ bool report_request_parse(ReportRequest *request, const Command *command, bool d
                               "Compare totals, for two runs of the same work", NULL}
              : (GOptionEntry){"holders", 0, 0, text, &options->holders,
                               "Show what holds this class in a heap snapshot", "CLASS"},
-        {NULL},
+        G_OPTION_ENTRY_NULL,
     };
     if (!command_parse(command, entries, diff ? 2 : G_MAXINT, argc, argv, error))
         return false;

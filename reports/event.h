@@ -54,10 +54,10 @@ const char *unit_name(Unit unit); /* "bytes" */
 /* What a format needs to show an event without knowing which it is. */
 typedef struct {
     const char *name, *title;
-    Unit unit;              /* of `value` */
     const char *value_noun; /* "samples", "bytes" */
     const char *count_noun; /* "objects"; NULL where `count` says no more than `value` */
     const char *label_noun; /* "Class"; NULL where there is no label */
+    Unit unit;              /* of `value` */
     bool label_is_leaf;     /* in a flame graph, the label stands on top of the stack */
     bool is_snapshot;       /* a state, not a flow: dividing it by the duration means nothing */
 } EventType;

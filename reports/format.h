@@ -9,8 +9,8 @@
 typedef struct {
     const char *name;
     const char *extensions[3]; /* of the files that imply it */
-    bool one_event;            /* it is given a report whose options.event is chosen */
     const char *event;         /* the only one that it can hold, or NULL */
+    bool one_event;            /* it is given a report whose options.event is chosen */
     bool binary, shows_notices;
     bool (*write)(const Report *report, FILE *out, GError **error);
     bool (*write_diff)(const Report *before, const Report *after, FILE *out, GError **error);
