@@ -22,7 +22,7 @@ typedef enum {
     EVENT_JIT,
     /* value: throws; label: class */
     EVENT_EXCEPTION,
-    /* value: ns; label: "running", or what the thread waits for; flag IDLE */
+    /* value: ns; label: WALL_RUNNING, WALL_QUEUED, or what the thread waits for; flag IDLE */
     EVENT_WALL,
     /* value: opens; label: path; detail: the error, if it failed; extra: ns held; peer_thread and
      * peer_stack: who closed it; flags OPEN and FINALIZED */
@@ -42,6 +42,9 @@ typedef enum {
     EVENT_INVERSION,
     EVENT_KINDS,
 } EventKind;
+
+#define WALL_RUNNING "running"
+#define WALL_QUEUED "waiting for a CPU"
 
 typedef enum {
     UNIT_COUNT,

@@ -59,10 +59,8 @@ static void print_facts(const Page *page, const SummarySection *section)
         const Cell *fact = &g_array_index(section->facts, Cell, i);
         if (!fact->title || fact->kind == CELL_NONE)
             continue;
-        g_autofree char *value = cell_format(fact);
-        g_autoptr(GString) phrase = g_string_new(fact->title);
-        g_string_replace(phrase, "{}", value, 1);
-        g_strv_builder_add(builder, phrase->str);
+        g_autofree char *phrase = cell_phrase(fact);
+        g_strv_builder_add(builder, phrase);
     }
     g_auto(GStrv) phrases = g_strv_builder_end(builder);
     g_autofree char *lead = g_strconcat(section->title, ":", NULL);
@@ -200,7 +198,8 @@ static void print_table(const Page *page, const SummaryTable *table)
         for (size_t j = 0; j < row->details->len; j++) {
             const Detail *detail = row->details->pdata[j];
             if (detail->items->len)
-                (detail->is_stack ? print_stack : print_shares)(page, detail, indent);
+                (detail->is_stack ? print_stack : print_shares)(
+                    page, detail, detail->is_stack ? 2 * INDENT : indent);
         }
     }
     if (table->omitted && page->in_depth)

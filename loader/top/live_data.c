@@ -83,10 +83,9 @@ char *live_data_title(const LiveData *data)
 static void add_phrase(GStrvBuilder *phrases, const char *phrase, Cell cell, const Totals *from)
 {
     cell.estimated = from->estimates;
-    g_autofree char *value = cell_format(&cell);
-    g_autoptr(GString) text = g_string_new(phrase);
-    g_string_replace(text, "{}", value, 1);
-    g_strv_builder_add(phrases, text->str);
+    cell.title = phrase;
+    g_autofree char *text = cell_phrase(&cell);
+    g_strv_builder_add(phrases, text);
 }
 
 GStrv live_data_vitals(const LiveData *data, IntervalSpan span)

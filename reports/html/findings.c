@@ -8,12 +8,10 @@ enum {
     MOST_TABLE_ROWS = 1000,
 };
 
-static json_t *phrase_json(const char *phrase, const Cell *cell)
+static json_t *cell_json(char *(*format)(const Cell *), const Cell *cell)
 {
-    g_autofree char *value = cell_format(cell);
-    g_autoptr(GString) text = g_string_new(phrase);
-    g_string_replace(text, "{}", value, 1);
-    return event_data_text(text->str);
+    g_autofree char *text = format(cell);
+    return event_data_text(text);
 }
 
 static json_t *detail_json(const Detail *detail)
@@ -35,7 +33,7 @@ static json_t *row_json(const SummaryRow *row)
     for (size_t i = 0; i < row->cells->len; i++) {
         const Cell *cell = &g_array_index(row->cells, Cell, i);
         if (cell->title)
-            json_array_append_new(cells, phrase_json("{}", cell));
+            json_array_append_new(cells, cell_json(cell_format, cell));
     }
     for (size_t i = 0; i < row->details->len; i++) {
         const Detail *detail = row->details->pdata[i];
@@ -68,7 +66,7 @@ static json_t *section_json(const SummarySection *section)
     for (size_t i = 0; i < section->facts->len; i++) {
         const Cell *fact = &g_array_index(section->facts, Cell, i);
         if (fact->title && fact->kind != CELL_NONE)
-            json_array_append_new(facts, phrase_json(fact->title, fact));
+            json_array_append_new(facts, cell_json(cell_phrase, fact));
     }
     for (size_t i = 0; i < section->notes->len; i++)
         json_array_append_new(notes, event_data_text(section->notes->pdata[i]));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     double size;
@@ -114,4 +115,19 @@ char *cell_format(const Cell *cell)
     else
         append_scaled(text, size, cell->kind == CELL_BYTES ? byte_scales : time_scales);
     return g_string_free(text, false);
+}
+
+char *cell_phrase(const Cell *fact)
+{
+    GString *phrase = g_string_new(NULL);
+    bool singular = fact->kind == CELL_COUNT && fact->number == 1;
+    for (const char *next = fact->title; *next; next++) {
+        if (*next == '[' && singular)
+            next += strcspn(next, "]") - 1;
+        else if (*next != '[' && *next != ']')
+            g_string_append_c(phrase, *next);
+    }
+    g_autofree char *value = cell_format(fact);
+    g_string_replace(phrase, "{}", value, 1);
+    return g_string_free(phrase, false);
 }

@@ -16,8 +16,8 @@ typedef enum {
 
 typedef struct {
     const char *key; /* in JSON and XML */
-    /* In a row, the column's heading. In a fact, a phrase with "{}" for the value. NULL keeps
-     * the cell out of text. */
+    /* In a row, the column's heading. In a fact, a phrase: see cell_phrase. NULL keeps the cell
+     * out of text. */
     const char *title;
     CellKind kind;
     bool estimated, is_change; /* text shows "~", or a sign */
@@ -44,3 +44,7 @@ Cell cell_count_of(const char *title, const Totals *totals);
 
 /* For people: "1,204", "~3.1 MB", "+12.5%". Not yet safe for a terminal. */
 char *cell_format(const Cell *cell);
+
+/* A fact's title with its value for "{}". An ending in brackets, "{} access[es]", is dropped at 1.
+ */
+char *cell_phrase(const Cell *fact);

@@ -99,7 +99,7 @@ static void add_rows(const Comparison *at, SummaryTable *table, const char *head
         const Change *change = &g_array_index(changes, Change, i);
         double growth = change->after - change->before;
         summary_row(table, cell_change(amount(at, "change", "Change", growth)),
-                    cell_change(cell_percent("change_percent", "", growth, change->before)),
+                    cell_change(cell_percent("change_percent", "Percent", growth, change->before)),
                     amount(at, "old", "Old", change->before),
                     amount(at, "new", "New", change->after),
                     cell_text("name", heading, grouping_frame_name(at->names, change->name)));
@@ -136,12 +136,11 @@ void compare_event(SummarySection *section, const Report *before, const Report *
     g_auto(Side) old = side_new(&at, before), new = side_new(&at, after);
     Change all = change_of(&at, 0, &old.totals, &new.totals);
     const EventType *type = event_type(event);
-    summary_fact(section, amount(&at, "old", "{} before", all.before));
-    summary_fact(section,
-                 amount(&at, "new",
-                        summary_printf(section->summary, "{} %s now",
-                                       type->unit == UNIT_BYTES ? "in all" : type->value_noun),
-                        all.after));
+    const char *phrase = type->unit == UNIT_BYTES
+                             ? "{} before"
+                             : summary_printf(section->summary, "{} %s before", type->value_noun);
+    summary_fact(section, amount(&at, "old", phrase, all.before));
+    summary_fact(section, amount(&at, "new", "{} now", all.after));
     summary_fact(section, cell_change(cell_percent("change_percent", all.before ? "{}" : NULL,
                                                    all.after - all.before, all.before)));
     summary_fact(section, cell_text("verdict", all.after == all.before ? NULL : "{}",
@@ -194,7 +193,7 @@ void compare_coverage(SummarySection *section, const Report *before, const Repor
     uint64_t old_ran = 0, new_ran = 0;
     g_autoptr(Tally) old = coverage_of(names, before, &old_ran),
                      new = coverage_of(names, after, &new_ran);
-    summary_fact(section, cell_count("old", "{} methods ran before", old_ran));
+    summary_fact(section, cell_count("old", "{} method[s] ran before", old_ran));
     summary_fact(section, cell_count("new", "{} now", new_ran));
     add_only_in(summary_table(section, "gained", NULL, COVERAGE_ROWS), "Runs only now", names, new,
                 old);

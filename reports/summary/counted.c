@@ -28,7 +28,7 @@ static void add_depth(const EventSection *at)
 
 void summarise_alloc(const EventSection *at)
 {
-    section_totals(at, "{}", "{} objects");
+    section_totals(at, "{}", "{} object[s]");
     add_rate(at, "{} a second");
     section_labels(at, ALLOC_ROWS);
     section_sites(at, "Allocating", ALLOC_ROWS);
@@ -46,7 +46,7 @@ void summarise_exception(const EventSection *at)
 
 void summarise_calls(const EventSection *at)
 {
-    section_totals(at, "{} calls", NULL);
+    section_totals(at, "{} call[s]", NULL);
     section_sites(at, "Called", CALL_ROWS);
     section_stacks(at, summary_stack_table(at->section, "stacks", "Commonest stacks", 0), NULL);
 }

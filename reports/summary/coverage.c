@@ -44,7 +44,7 @@ void summarise_coverage(const EventSection *at)
     size_t ran = 0;
     while (ran < ranked->len && ((TallyRow *)ranked->pdata[ran])->totals.value)
         ran++;
-    summary_fact(at->section, cell_count("count", "{} methods", ranked->len));
+    summary_fact(at->section, cell_count("count", "{} method[s]", ranked->len));
     summary_fact(at->section, cell_count("value", "{} ran", ran));
     summary_fact(at->section, cell_percent("percent", "{} covered", ran, ranked->len));
     for (size_t i = 0; i < G_N_ELEMENTS(containers); i++)

@@ -45,7 +45,7 @@ static void add_facts(const EventSection *at, const Weights *weights)
     for (StackId id = 1; id <= profile_stack_count(at->profile); id++)
         by_kind[leaf_of(at, id)->kind] += weights->stacks[id];
     uint64_t time = report_cpu_time(at->report, at->totals.value);
-    section_totals(at, "{} samples", NULL);
+    section_totals(at, "{} sample[s]", NULL);
     summary_fact(at->section, cell_time("cpu_ns", "about {}", time));
     summary_fact(at->section, cell_ratio("cores", "{} cores", time, at->report->duration));
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)

@@ -82,7 +82,7 @@ void summarise_file(const EventSection *at)
         Sample sample = section_sample(at, i);
         failed += sample.detail ? sample.value : 0;
     }
-    section_totals(at, "{} opens", NULL);
+    section_totals(at, "{} open[s]", NULL);
     summary_fact(at->section, cell_count("failed", "{} failed", failed));
     summary_fact(at->section, cell_count("closed", "{} closed", at->totals.value - failed - open));
     summary_fact(
@@ -134,7 +134,7 @@ void summarise_path(const EventSection *at)
         access->note = i;
         remapped += sample.flags & SAMPLE_REMAPPED ? sample.value : 0;
     }
-    section_totals(at, "{} accesses", NULL);
+    section_totals(at, "{} access[es]", NULL);
     summary_fact(at->section, cell_count("failed", "{} failed", at->totals.value - remapped));
     summary_fact(at->section, cell_count("remapped", "{} remapped", remapped));
     g_autoptr(GPtrArray) ranked = tally_ranked(accesses);

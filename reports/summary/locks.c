@@ -69,7 +69,7 @@ static void add_wait_stacks(const EventSection *at)
 
 void summarise_lock(const EventSection *at)
 {
-    section_totals(at, "{} waited", "{} waits");
+    section_totals(at, "{} waited", "{} wait[s]");
     summary_fact(at->section, cell_time("longest_ns", "longest {}", at->totals.longest));
     add_waits(at);
     if (at->section->summary->in_depth) {

@@ -144,7 +144,7 @@ void summarise_accounting(SummarySection *section, const Report *report)
                         cell_count("lost", "Lost", lost[event]),
                         cell_text("event", "Event", event_name(event)));
     }
-    summary_fact(section, cell_count("taken", "{} observations taken", all_taken));
+    summary_fact(section, cell_count("taken", "{} observation[s] taken", all_taken));
     summary_fact(section, cell_count("reported", "{} reported", all_reported));
     summary_fact(section, cell_count("lost", "{} lost", all_lost));
     summary_fact(section, cell_time("cpu_ns", info->profiler_cpu_ns ? "used {} of CPU" : NULL,

@@ -79,10 +79,10 @@ void summarise_gc(const EventSection *at)
         pauses[i] = (Pause){sample.value, sample.label, i};
     }
     qsort(pauses, at->count, sizeof *pauses, by_length);
-    summary_fact(at->section, cell_count_of("{} collections", &at->totals));
+    summary_fact(at->section, cell_count_of("{} collection[s]", &at->totals));
     summary_fact(
         at->section,
-        cell_count("pauses", at->count == at->totals.count ? NULL : "{} pauses", at->count));
+        cell_count("pauses", at->count == at->totals.count ? NULL : "{} pause[s]", at->count));
     section_totals(at, "{} paused", NULL);
     summary_fact(at->section,
                  cell_percent("percent", "{} of the time", at->totals.value, at->report->duration));
@@ -97,7 +97,7 @@ void summarise_gc(const EventSection *at)
 
 void summarise_jit(const EventSection *at)
 {
-    summary_fact(at->section, cell_count_of("{} methods", &at->totals));
+    summary_fact(at->section, cell_count_of("{} method[s]", &at->totals));
     section_totals(at, "{} compiling", NULL);
     summary_fact(at->section, cell_bytes("code_bytes", "{} of code", at->totals.extra));
     g_autoptr(Tally) methods = tally_new();

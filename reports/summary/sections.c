@@ -57,7 +57,7 @@ static void summarise_event(EventSection *at, const SectionWriter *writer, Blame
     writer->summarise(at);
     summary_fact(at->section,
                  cell_count("estimated_from",
-                            at->totals.estimates ? "estimates (~) from {} samples" : NULL,
+                            at->totals.estimates ? "estimates (~) from {} sample[s]" : NULL,
                             at->totals.estimates));
 }
 

@@ -11,6 +11,7 @@ enum {
 
 typedef enum {
     STATE_RUNNING,
+    STATE_QUEUED,
     STATE_BLOCKED,
     STATE_IDLE,
     STATES,
@@ -25,8 +26,10 @@ static State state_of(const EventSection *at, const Sample *sample)
 {
     if (!is_at_work(sample))
         return STATE_IDLE;
-    return strcmp(profile_string(at->profile, sample->label), "running") ? STATE_BLOCKED
-                                                                         : STATE_RUNNING;
+    const char *reason = profile_string(at->profile, sample->label);
+    if (!strcmp(reason, WALL_RUNNING))
+        return STATE_RUNNING;
+    return strcmp(reason, WALL_QUEUED) ? STATE_BLOCKED : STATE_QUEUED;
 }
 
 static uint64_t time_in(const Tally *states, ThreadId thread, State state)
@@ -54,6 +57,7 @@ static void add_threads(const EventSection *at, const Tally *states)
         SummaryRow *row =
             summary_row(table, cell_time("value", "Elapsed", thread->totals.value + idle),
                         cell_time("running_ns", "Running", time_in(states, id, STATE_RUNNING)),
+                        cell_time("queued_ns", "Queued", time_in(states, id, STATE_QUEUED)),
                         cell_time("blocked_ns", "Blocked", time_in(states, id, STATE_BLOCKED)),
                         cell_time("idle_ns", "Idle", idle),
                         cell_count("tid", NULL, profile_thread(at->profile, id)->tid),
@@ -88,7 +92,7 @@ static void add_work(const EventSection *at)
         const TallyRow *site = ranked_sites->pdata[i];
         SummaryRow *row = section_row(at, table, &site->totals, section_site_title(at),
                                       section_key_name(at, KEY_SITE, site->key.first));
-        section_shares(at, row, "reasons", "in", parts, site->key.first, KEY_STRING);
+        section_shares(at, row, "reasons", "as", parts, site->key.first, KEY_STRING);
     }
 }
 
@@ -104,6 +108,7 @@ void summarise_wall(const EventSection *at)
     }
     section_totals(at, "{} over all threads", NULL);
     summary_fact(at->section, cell_time("running_ns", "{} running", times[STATE_RUNNING]));
+    summary_fact(at->section, cell_time("queued_ns", "{} queued for a CPU", times[STATE_QUEUED]));
     summary_fact(at->section, cell_time("blocked_ns", "{} blocked", times[STATE_BLOCKED]));
     summary_fact(at->section, cell_time("idle_ns", "{} idle", times[STATE_IDLE]));
     EventSection work = *at;

@@ -123,12 +123,15 @@ def test_bytes_behind_an_unknown_frame_are_blamed_on_no_method():
 
 
 def test_wall_time_sets_idle_threads_apart_and_is_cut_to_a_range():
-    made = Recording().add("wall", [MAIN, PRICE], 2 * SECOND, label="running")
+    made = Recording().add("wall", [MAIN, PRICE], SECOND, label="running")
+    made.add("wall", [MAIN, PRICE], SECOND, label="waiting for a CPU", time=SECOND)
     made.add("wall", [MAIN, "System.Threading.Thread:Sleep (int)", "nanosleep"], 8 * SECOND,
              label="sleep", time=2 * SECOND)
     path = made.add("wall", ["pool"], 10 * SECOND, label="semaphore", flags=IDLE, thread=2).save()
     wall = summary(path)["wall"]
-    assert by_name(wall["reasons"], "percent") == {"sleep": 80, "running": 20}
+    assert by_name(wall["reasons"], "percent") == \
+        {"sleep": 80, "running": 10, "waiting for a CPU": 10}
+    assert (wall["queued_ns"], wall["blocked_ns"]) == (SECOND, 8 * SECOND)
     assert by_name(wall["sites"]) == {MAIN: 8 * SECOND, PRICE: 2 * SECOND}
     assert by_name(wall["threads"], "idle_ns") == {"Main tid=100": 0, "Worker tid=101": 10 * SECOND}
     stacks = folded(path, "--from", "1", "--to", "4")
