@@ -13,8 +13,8 @@
 #define SIGNAL_KILL 9
 #define ERROR_INTERRUPTED 4
 #define ERROR_RESTART 512 /* ERESTARTSYS; the kernel's other codes for a restart follow it */
-#define ORDERS_PER_SECOND 100
-#define SHORT_HOLDS_PER_SECOND 200
+#define ORDERS_PER_SECOND 50
+#define SHORT_HOLDS_PER_SECOND 100
 #define CREDIT_UNIT (1 << 20)     /* one quantum, in fixed point */
 #define STACK_KEY_LIFE 1000000000 /* after this many ns, user space may have dropped a key */
 
@@ -181,6 +181,9 @@ static __always_inline struct lock_scan *begin_scan(__u64 stack_pointer)
     scan->layout = runtime->layout;
     scan->from = stack_pointer;
     scan->to = user_pointer(info + runtime->stack_high_offset);
+    /* What lies above a thread's control block is not stack. */
+    if (task->thread.fsbase - scan->from < scan->to - scan->from)
+        scan->to = task->thread.fsbase;
     scan->owner = (__u32)user_pointer(info + runtime->small_id_offset);
     scan->futex = 0;
     return scan;

@@ -11,12 +11,14 @@
     256 /* from the futex call out to the managed frame that has the lock                          \
          */
 #define HELD_SCAN_WORDS 4096
+#define SCAN_WINDOW_WORDS 64 /* a read costs far more than the bytes that it copies */
 
 struct lock_scan {
     __u64 from, to; /* the part of the stack */
     __u64 futex;    /* the one lock that is looked for has this, or else */
     __u64 owner;    /* all that are held by this small id */
     __u64 count;
+    __u64 window[SCAN_WINDOW_WORDS];
     struct mono_layout layout;
     struct lock_order_record found;
 };
@@ -62,9 +64,15 @@ __noinline int scan_object(struct lock_scan *scan, __u64 object)
     return scan->futex ? REPEAT_DONE : REPEAT_AGAIN;
 }
 
-static long scan_word(__u32 index, struct lock_scan **scan)
+static long scan_word(__u32 index, struct lock_scan **context)
 {
-    return scan_object(*scan, user_pointer((*scan)->from + (__u64)index * sizeof(__u64))) != 0;
+    struct lock_scan *scan = *context;
+    __u64 position = scan->from / sizeof(__u64) + index;
+    /* An aligned window never reaches into a page that the stack does not have. */
+    if (!index || position % SCAN_WINDOW_WORDS == 0)
+        bpf_probe_read_user(scan->window, sizeof scan->window,
+                            (void *)(position / SCAN_WINDOW_WORDS * sizeof scan->window));
+    return scan_object(scan, scan->window[position % SCAN_WINDOW_WORDS]) != 0;
 }
 
 /* Fills `found.held` and `count`. */

@@ -9,8 +9,8 @@
 
 #define QUANTUM_SMALLEST 16384       /* ns */
 #define QUANTUM_LARGEST (1ULL << 29) /* so that a wait of a second is always exact */
-#define QUANTUM_REPORT_COST 1000000  /* ns of credit: 1,000 reports a second */
-#define QUANTUM_BURST 1000000000     /* the credit that can be saved up */
+#define QUANTUM_REPORT_COST 2000000  /* ns of credit: 500 reports a second */
+#define QUANTUM_BURST 2000000000     /* the credit that can be saved up */
 #define QUANTUM_STEP 50000000        /* the credit between one change and the next */
 
 /* Races between CPUs change when it moves, but each user reads it once, and so has no bias. */

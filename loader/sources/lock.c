@@ -12,8 +12,8 @@
 /* A hundred times what it takes to list one. */
 #define LIST_PAUSE_PER_THREAD NS_PER_MS
 
-/* A probed wait costs about 2 us, so this many a second take 2% of a CPU. */
-static int probe_rate = 10000;
+/* A probed wait costs 2 to 4 us, so this many a second take up to 2% of a CPU. */
+static int probe_rate = 5000;
 
 static const GOptionEntry options[] = {
     {"lock-probe-rate", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &probe_rate,

@@ -53,6 +53,8 @@ static const FrameRule managed_rules[] = {
     {"System.IO.CStreamReader:Read", "console input", RULE_WAIT},
     {"System.IO.UnexceptionalStreamReader:Read", "console input", RULE_WAIT},
     {"System.Threading.Timer/Scheduler:SchedulerThread", "idle", RULE_IDLE},
+    {"System.IO.CoreFX.FileSystemWatcher/RunningInstance:TryReadEvent", "idle", RULE_IDLE},
+    {"System.IO.InotifyWatcher:ReadFromFD", "idle", RULE_IDLE},
     {"System.Net.Sockets.", "network I/O", RULE_IO},
     {"System.Net.Dns:", "network I/O", RULE_IO},
     {"System.IO.MonoIO:", "file I/O", RULE_IO},
@@ -151,7 +153,7 @@ static bool add_managed_frame(Evidence *evidence, const char *name, bool wrapper
         return false;
     if (rule && (rule->kind != RULE_IO || (innermost && system_call != SYS_futex)))
         evidence->rule = rule;
-    return wrapper || g_str_has_prefix(name, "System.");
+    return wrapper || g_str_has_prefix(name, "System.") || g_str_has_prefix(name, "Interop/");
 }
 
 static Evidence gather(const Profile *profile, StackId stack, long system_call)
