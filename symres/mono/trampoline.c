@@ -256,25 +256,36 @@ static bool describe_unregistered(const Process *process, uint64_t pc, Trampolin
     return false;
 }
 
+/* A compiled method has flags, if only to say where its epilog is. That must do once it has gone.
+ */
+static bool is_jump_trampoline(const Process *process, const JitInfo *info)
+{
+    Stub stub;
+    return !info->flags && info->code_size <= STUB_MOST_SIZE &&
+           (!memory_read_u8(process->memory, info->code_start) ||
+            (read_stub(process, info->code_start, &stub) && stub.kind == STUB_SPECIFIC));
+}
+
 bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info,
                          Trampoline *trampoline)
 {
     const Process process = {runtime, memory};
-    Stub stub;
     if (!info)
         return describe_unregistered(&process, pc, trampoline);
-    if (info->trampoline)
+    if (info->trampoline) {
         *trampoline = describe_registered(&process, info);
-    /* A compiled method has flags, if only to say where its epilog is. */
-    else if (!info->flags && info->code_size <= STUB_MOST_SIZE &&
-             read_stub(&process, info->code_start, &stub) && stub.kind == STUB_SPECIFIC)
-        *trampoline = describe_stub(&process, info->code_start, &stub);
-    else
+        return true;
+    }
+    if (!is_jump_trampoline(&process, info))
         return false;
+    g_autofree char *method = method_name(&process, info->method);
+    *trampoline = (Trampoline){.start = info->code_start,
+                               .end = info->code_start + info->code_size,
+                               .name = trampoline_spell("jump", method)};
     return true;
 }
 
-void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *trampolines)
+void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *stubs)
 {
     const Process process = {runtime, memory};
     g_autofree uint8_t *bytes = g_malloc(MIN(code.end - code.start, SCAN_WINDOW + STUB_MOST_SIZE));
@@ -289,8 +300,8 @@ void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GA
                 at++;
                 continue;
             }
-            Trampoline trampoline = describe_stub(&process, code.start + at, &stub);
-            g_array_append_val(trampolines, trampoline);
+            AddressRange range = {code.start + at, code.start + at + stub.size};
+            g_array_append_val(stubs, range);
             at += stub.size;
         }
         code.start += at;

@@ -18,8 +18,8 @@ typedef struct {
 bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info,
                          Trampoline *trampoline);
 
-/* As Trampoline, by address: the stubs in `code` that have no entry in the JIT table. */
-void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *trampolines);
+/* Appends, as AddressRange, the stubs in `code`, a range in which the JIT table has no entry. */
+void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *stubs);
 
 /* "[trampoline KIND] DETAIL". `detail` may be NULL. */
 char *trampoline_spell(const char *kind, const char *detail);

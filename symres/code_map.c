@@ -1,0 +1,205 @@
+/*
+ * The JIT tables list methods and some trampolines. The other stubs lie between them, in the same
+ * anonymous executable memory, and are found by scanning the gaps. AOT code is left out: it is
+ * mapped from a file, and tools that read a perf map look in that file instead.
+ */
+#include "symres/code_map.h"
+
+#include "symres/mono/trampoline.h"
+#include "symres/symbolizer.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_GAP_SIZE = 16 << 20, /* Mono fills its chunks in order; a larger gap is not its own */
+};
+
+typedef struct {
+    AddressRange range;
+    char *name;
+} Entry;
+
+struct CodeMap {
+    AddressSpace *space;
+    MonoRuntime *runtime;
+    GArray *entries;
+};
+
+/* What one update reads through. */
+typedef struct {
+    const CodeMap *map;
+    Symbolizer *symbolizer;
+    Memory *cache;
+    GArray *entries;
+} Reading;
+
+static void entry_clear(void *entry)
+{
+    g_free(((Entry *)entry)->name);
+}
+
+static GArray *entries_new(void)
+{
+    GArray *entries = g_array_new(false, false, sizeof(Entry));
+    g_array_set_clear_func(entries, entry_clear);
+    return entries;
+}
+
+CodeMap *code_map_new(AddressSpace *space, MonoRuntime *runtime)
+{
+    CodeMap *map = g_new(CodeMap, 1);
+    *map = (CodeMap){space, runtime, entries_new()};
+    return map;
+}
+
+void code_map_free(CodeMap *map)
+{
+    if (map)
+        g_array_unref(map->entries);
+    g_free(map);
+}
+
+static void add_entry(const Reading *reading, AddressRange range, const char *name)
+{
+    if (!name)
+        return;
+    Entry entry = {range, g_utf8_make_valid(name, -1)};
+    for (char *at = entry.name; *at; at++)
+        if (g_ascii_iscntrl(*at))
+            *at = '?';
+    g_array_append_val(reading->entries, entry);
+}
+
+static bool is_dynamic(const Reading *reading, const JitInfo *info)
+{
+    const struct mono_layout *at = mono_runtime_layout(reading->map->runtime);
+    return memory_read_u32(reading->cache, info->method + at->method_flags) >>
+               at->method_dynamic_bit &
+           1;
+}
+
+static bool is_in_table(const Reading *reading, Memory *memory, const JitInfo *info)
+{
+    JitInfo now;
+    return jit_table_find(reading->map->runtime, memory, info->code_start, &now) &&
+           now.address == info->address && now.method == info->method &&
+           now.code_start == info->code_start && now.code_size == info->code_size;
+}
+
+static void add_compiled(const Reading *reading, const JitInfo *info)
+{
+    /* A dynamic method can go, and another take its addresses, while its pages are in the cache. */
+    bool dynamic = info->method && is_dynamic(reading, info);
+    Memory *memory = dynamic ? address_space_memory(reading->map->space) : reading->cache;
+    g_autoptr(CompiledCode) code = symbolizer_read_code(reading->symbolizer, memory, info->address);
+    if (!dynamic || is_in_table(reading, memory, info))
+        add_entry(reading, (AddressRange){info->code_start, info->code_start + info->code_size},
+                  code->name);
+}
+
+static void add_stubs(const Reading *reading, AddressRange gap)
+{
+    g_autoptr(GArray) stubs = g_array_new(false, false, sizeof(AddressRange));
+    gap.end = MIN(gap.end, gap.start + MOST_GAP_SIZE);
+    if (gap.start < gap.end)
+        trampoline_scan(reading->map->runtime, reading->cache, gap, stubs);
+    for (guint i = 0; i < stubs->len; i++) {
+        AddressRange stub = g_array_index(stubs, AddressRange, i);
+        Symbol symbols[SYMBOL_INLINE_LIMIT];
+        symbolizer_resolve(reading->symbolizer, reading->cache, stub.start, NULL, symbols);
+        if (symbols[0].kind == SYMBOL_TRAMPOLINE)
+            add_entry(reading, stub, symbols[0].name);
+    }
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    uint64_t a = ((const JitInfo *)left)->code_start, b = ((const JitInfo *)right)->code_start;
+    return (a > b) - (a < b);
+}
+
+static void read_code(const Reading *reading)
+{
+    AddressSpace *space = reading->map->space;
+    g_autoptr(GArray) table = jit_table_list(reading->map->runtime, reading->cache);
+    g_array_sort(table, compare_starts);
+    address_space_refresh(space);
+    guint next = 0;
+    uint64_t done = 0;
+    for (size_t i = 0; i < address_space_region_count(space); i++) {
+        CodeRegion region = *address_space_region(space, i);
+        if (region.module)
+            continue;
+        done = MAX(done, region.start);
+        for (; next < table->len; next++) {
+            const JitInfo *info = &g_array_index(table, JitInfo, next);
+            if (info->code_start >= region.end)
+                break;
+            if (info->code_start < done) /* in a file, or listed twice */
+                continue;
+            add_stubs(reading, (AddressRange){done, info->code_start});
+            add_compiled(reading, info);
+            done = info->code_start + info->code_size;
+        }
+        add_stubs(reading, (AddressRange){done, region.end});
+    }
+}
+
+static void move_entry(GArray *to, Entry *entry)
+{
+    g_array_append_vals(to, entry, 1);
+    entry->name = NULL;
+}
+
+/* Moves all of `current` into one array, with what of `former` it does not overlap. */
+static GArray *merge(GArray *former, GArray *current)
+{
+    GArray *merged = entries_new();
+    guint next = 0;
+    for (guint i = 0; i < former->len; i++) {
+        Entry *old = &g_array_index(former, Entry, i);
+        while (next < current->len &&
+               g_array_index(current, Entry, next).range.end <= old->range.start)
+            move_entry(merged, &g_array_index(current, Entry, next++));
+        if (next == current->len ||
+            g_array_index(current, Entry, next).range.start >= old->range.end)
+            move_entry(merged, old);
+    }
+    while (next < current->len)
+        move_entry(merged, &g_array_index(current, Entry, next++));
+    return merged;
+}
+
+bool code_map_update(CodeMap *map)
+{
+    /* Nothing tells us of an unloaded domain, so nothing is remembered from the last time. */
+    mono_runtime_forget(map->runtime);
+    Memory *live = address_space_memory(map->space);
+    g_autoptr(Memory) cache = memory_cache_new(live);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(map->space, false);
+    g_autoptr(GArray) current = entries_new();
+    read_code(&(Reading){map, symbolizer, cache, current});
+
+    g_autoptr(GArray) domains = mono_runtime_domains(map->runtime, live);
+    if (!domains->len)
+        return false;
+    g_autoptr(GArray) former = map->entries;
+    map->entries = merge(former, current);
+    return true;
+}
+
+size_t code_map_count(const CodeMap *map)
+{
+    return map->entries->len;
+}
+
+char *code_map_text(const CodeMap *map)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < map->entries->len; i++) {
+        const Entry *entry = &g_array_index(map->entries, Entry, i);
+        g_string_append_printf(text, "%" PRIx64 " %" PRIx64 " %s\n", entry->range.start,
+                               entry->range.end - entry->range.start, entry->name);
+    }
+    return g_string_free(text, false);
+}
