@@ -304,6 +304,20 @@ bool elf_file_export(ElfFile *file, const char *name, AddressRange *range)
     return symbol != NULL;
 }
 
+void elf_file_export_symtab(ElfFile *file)
+{
+    if (!file->exports)
+        file->exports = index_exports(file);
+    ElfSymbols symbols = elf_file_symbols(file, ".symtab");
+    for (size_t i = 0; i < symbols.count; i++) {
+        const Elf64_Sym *symbol = &symbols.entries[i];
+        const char *name = elf_symbols_name(&symbols, i);
+        if (ELF64_ST_BIND(symbol->st_info) == STB_GLOBAL && symbol->st_shndx != SHN_UNDEF && name &&
+            strnlen(name, MAX_EXPORT_NAME) < MAX_EXPORT_NAME)
+            g_hash_table_insert(file->exports, (char *)name, (void *)symbol);
+    }
+}
+
 static EhFrame *frames_of(ElfFile *file)
 {
     if (file->frames)

@@ -66,6 +66,9 @@ const char *elf_symbols_name(const ElfSymbols *symbols, size_t index); /* NULL i
 /* A symbol that the file defines in its dynamic symbol table. */
 bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);
 
+/* From now on, counts the global symbols in .symtab as exports too. */
+void elf_file_export_symtab(ElfFile *file);
+
 /* The bounds of the function that holds `address`, from .eh_frame. */
 bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range);
 

@@ -14,6 +14,7 @@
 
 enum {
     VERSION_SIZE = 24,
+    MOST_WRAPPER_KINDS = 32,
     MOST_OFFSET = 1024, /* no member that we read lies further into its structure */
 };
 
@@ -22,7 +23,8 @@ struct MonoBinary {
     char version_text[VERSION_SIZE];
     unsigned version;
     GArray *candidates;
-    uint64_t root_domain;
+    GPtrArray *wrapper_kinds; /* or NULL, if those of the candidates stand */
+    uint64_t root_domain, shutting_down;
     struct mono_globals globals;
 };
 
@@ -45,7 +47,6 @@ static const struct {
     {"mono_class_get_image", MEMBER(class_image)},
     {"mono_class_get_name", MEMBER(bpf.class_name)},
     {"mono_class_get_namespace", MEMBER(bpf.class_namespace)},
-    {"mono_class_get_type_token", MEMBER(class_token)},
     {"mono_class_get_type", MEMBER(class_type)},
     {"mono_assembly_get_image", MEMBER(assembly_image)},
     {"mono_image_get_filename", MEMBER(image_path)},
@@ -61,6 +62,10 @@ static bool exports(ElfFile *file, const char *name)
 
 bool mono_binary_detect(ElfFile *file)
 {
+    /* A program that links the runtime statically exports none of it, but may not be stripped. */
+    AddressRange interpreter;
+    if (!exports(file, "mono_get_root_domain") && elf_file_section(file, ".interp", &interpreter))
+        elf_file_export_symtab(file);
     return exports(file, "mono_get_root_domain") && exports(file, "mono_jit_info_table_find");
 }
 
@@ -121,6 +126,27 @@ static void apply_accessors(MonoBinary *binary)
     }
 }
 
+/* Wrapper kinds have been renumbered over the years. The runtime packs their names in order. */
+static void apply_wrapper_kinds(MonoBinary *binary)
+{
+    static const char first_kinds[] = "none\0delegate-invoke";
+    size_t size;
+    const char *data = elf_file_section_data(binary->file, ".rodata", &size);
+    const char *kind = data ? memmem(data, size, first_kinds, sizeof first_kinds) : NULL;
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new_null_terminated(0, NULL, true);
+    while (kind && kinds->len < MOST_WRAPPER_KINDS && memchr(kind, '\0', data + size - kind)) {
+        g_ptr_array_add(kinds, (void *)kind);
+        if (g_str_equal(kind, "alloc")) { /* the last */
+            for (guint i = 0; i < binary->candidates->len; i++)
+                g_array_index(binary->candidates, MonoLayout, i).wrapper_kinds =
+                    (const char *const *)kinds->pdata;
+            binary->wrapper_kinds = g_steal_pointer(&kinds);
+            return;
+        }
+        kind += strlen(kind) + 1;
+    }
+}
+
 static bool read_binary(MonoBinary *binary, GError **error)
 {
     ElfFile *file = binary->file;
@@ -128,10 +154,12 @@ static bool read_binary(MonoBinary *binary, GError **error)
         return symres_fail(error, "cannot tell which version of Mono %s is", elf_file_path(file));
     binary->candidates = mono_layout_candidates(binary->version);
     if (!binary->candidates->len)
-        return symres_fail(error, "%s is Mono %s, and only versions 4 to 6 can be read",
+        return symres_fail(error, "%s is Mono %s, and only versions 4.8 to 6 can be read",
                            elf_file_path(file), binary->version_text);
     uint64_t domains, capacity;
-    binary->root_domain = mono_code_find_variable(file, "mono_get_root_domain");
+    binary->root_domain = mono_code_find_variable(file, "mono_get_root_domain", sizeof(uint64_t));
+    binary->shutting_down =
+        mono_code_find_variable(file, "mono_runtime_is_shutting_down", sizeof(gboolean));
     if (!binary->root_domain || !mono_code_find_domains(file, &domains, &capacity))
         return symres_fail(error, "cannot find where Mono %s in %s keeps its domains",
                            binary->version_text, elf_file_path(file));
@@ -141,6 +169,8 @@ static bool read_binary(MonoBinary *binary, GError **error)
         .unwind_cache = mono_code_find_unwind_cache(file),
     };
     apply_accessors(binary);
+    if (!g_array_index(binary->candidates, MonoLayout, 0).tested)
+        apply_wrapper_kinds(binary);
     return true;
 }
 
@@ -157,6 +187,7 @@ void mono_binary_free(MonoBinary *binary)
         return;
     elf_file_unref(binary->file);
     g_clear_pointer(&binary->candidates, g_array_unref);
+    g_clear_pointer(&binary->wrapper_kinds, g_ptr_array_unref);
     g_free(binary);
 }
 
@@ -202,4 +233,9 @@ const struct mono_globals *mono_binary_globals(const MonoBinary *binary)
 uint64_t mono_binary_root_domain(const MonoBinary *binary)
 {
     return binary->root_domain;
+}
+
+uint64_t mono_binary_shutting_down(const MonoBinary *binary)
+{
+    return binary->shutting_down;
 }

@@ -32,4 +32,5 @@ const GArray *mono_binary_candidates(const MonoBinary *binary);
 
 /* Where the file keeps Mono's roots. `unwind_cache` is 0 if the code does not reveal it. */
 const struct mono_globals *mono_binary_globals(const MonoBinary *binary);
-uint64_t mono_binary_root_domain(const MonoBinary *binary); /* the variable's address */
+uint64_t mono_binary_root_domain(const MonoBinary *binary);   /* the variable's address */
+uint64_t mono_binary_shutting_down(const MonoBinary *binary); /* that of a gboolean, or 0 */

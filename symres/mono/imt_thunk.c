@@ -72,6 +72,8 @@ static uint64_t find_interface(const MonoLayout *layout, Memory *memory, uint64_
 static uint64_t find_interface_method(const MonoRuntime *runtime, Memory *memory, uint64_t slot)
 {
     const MonoLayout *layout = mono_runtime_offsets(runtime);
+    if (layout->vtable_slots == MONO_ABSENT)
+        return 0;
     uint64_t vtable = find_vtable(runtime, memory, slot);
     uint32_t index = (slot - vtable - layout->vtable_slots) / sizeof slot;
     uint64_t klass = memory_read_u64(memory, vtable + layout->bpf.vtable_class);

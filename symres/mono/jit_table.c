@@ -72,8 +72,10 @@ void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
 {
     uint32_t chunk_count;
     g_autofree uint64_t *chunks = read_chunks(layout, memory, domain, &chunk_count);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     uint64_t previous = 0;
-    for (uint32_t i = 0; i < chunk_count; i++) {
+    for (uint32_t i = 0; i < chunk_count && g_hash_table_add(seen, GSIZE_TO_POINTER(chunks[i]));
+         i++) {
         uint64_t entries[MONO_JIT_CHUNK_CAPACITY];
         uint32_t count = read_chunk(layout, memory, chunks[i], entries);
         for (uint32_t j = 0; j < count; previous = entries[j++]) {
@@ -104,19 +106,23 @@ GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory)
 bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
                        JitInfo *info)
 {
-    uint32_t chunk_count;
-    g_autofree uint64_t *chunks = read_chunks(layout, memory, domain, &chunk_count);
+    uint64_t table = memory_read_u64(memory, domain + layout->bpf.domain_jit_table);
+    uint64_t chunks = table + layout->bpf.table_chunks;
+    uint32_t chunk_count =
+        MIN(memory_read_u32(memory, table + layout->bpf.table_chunk_count), MOST_CHUNKS);
     uint32_t first = 0;
     for (uint32_t end = chunk_count; first < end;) {
         uint32_t middle = first + (end - first) / 2;
-        if (pc < memory_read_u64(memory, chunks[middle] + layout->bpf.chunk_last_code_end))
+        uint64_t chunk = memory_read_u64(memory, chunks + middle * sizeof chunk);
+        if (pc < memory_read_u64(memory, chunk + layout->bpf.chunk_last_code_end))
             end = middle;
         else
             first = middle + 1;
     }
     for (uint32_t i = first; i < MIN(chunk_count, first + MOST_TOMBSTONE_CHUNKS); i++) {
         uint64_t entries[MONO_JIT_CHUNK_CAPACITY];
-        uint32_t count = read_chunk(layout, memory, chunks[i], entries);
+        uint64_t chunk = memory_read_u64(memory, chunks + i * sizeof chunk);
+        uint32_t count = read_chunk(layout, memory, chunk, entries);
         for (uint32_t j = 0; j < count; j++)
             if (read_entry(layout, memory, entries[j], info) && is_live(info) &&
                 pc < info->code_start + info->code_size)

@@ -45,7 +45,7 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
     .bpf.signature_param_count = 8, .bpf.signature_params = 16,                                    \
     .class_element = 0, .class_rank = 26, .class_instance_size = 28, .class_parent = 40,           \
     .class_nested_in = 48, .class_image = 56, .bpf.class_name = 64, .bpf.class_namespace = 72,     \
-    .class_token = 80, .class_fields = 168, .class_type = 200,                                     \
+    .class_fields = 168, .class_type = 200,                                                        \
     .class_methods = 176, .class_interface_count = 94, .class_interfaces = 96,                     \
     .class_interface_slots = 104,                                                                  \
     .field_size = 32, .field_type = 0, .field_name = 8, .field_parent = 16, .field_offset = 24,    \
@@ -77,13 +77,37 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
     .mixed_modifiers_first = 8, .mixed_modifier_size = 16, .mixed_modifier_type = 8,               \
     .image_assembly_name = 48, .image_mvid = 88
 
+/* Between those two. What validation cannot tell apart is left out, and spelled as unknown. */
+#define MONO_5_16 MONO_5_14,                                                                       \
+    .type_by_ref_bit = 1, .vtable_slots = MONO_ABSENT
+
+/* Unity 2018 to 2021.1 is a fork of the work towards 5.12, with one more table in a domain. */
+#define UNITY_2019 MONO_5_14,                                                                      \
+    .domain_jit_data = 504, .container_small_bit = 31
+
+/* Unity from 2021.2 forks the main branch, which moved much of a domain to a memory manager. */
+#define UNITY_2021 MONO_6_8,                                                                       \
+    .domain_id = 140, .domain_assemblies = 152, .domain_name = 168,                                \
+    .bpf.domain_jit_table = 272, .domain_jit_data = 440
+
 /* A later initializer of a member replaces an earlier one: that is how a family states a change. */
 #pragma GCC diagnostic ignored "-Woverride-init"
 
+#define VERSIONS(from_major, from_minor, to_major, to_minor)                                       \
+    .from = MONO_VERSION(from_major, from_minor), .to = MONO_VERSION(to_major, to_minor)
+
 static const MonoLayout families[] = {
-    {"4.8",  MONO_VERSION(4, 0), MONO_VERSION(4, 9),  MONO_4_8},
-    {"5.14", MONO_VERSION(5, 0), MONO_VERSION(5, 99), MONO_5_14},
-    {"6.8",  MONO_VERSION(6, 0), MONO_VERSION(6, 99), MONO_6_8},
+    {VERSIONS(4, 8, 4, 9),   MONO_4_8, .tested = true},
+    {VERSIONS(5, 0, 5, 9),   UNITY_2019, .bpf.jit_from_aot_bit = 20, .bpf.jit_trampoline_bit = 27},
+    {VERSIONS(5, 0, 5, 13),  UNITY_2019},
+    {VERSIONS(5, 14, 5, 15), MONO_5_14, .tested = true},
+    {VERSIONS(5, 16, 5, 99), MONO_5_14, .vtable_slots = MONO_ABSENT},
+    {VERSIONS(5, 16, 6, 7),  MONO_5_16},
+    {VERSIONS(5, 16, 6, 7),  MONO_5_16, .bpf.jit_info_size = 56},
+    {VERSIONS(6, 0, 6, 7),   MONO_6_8, .vtable_slots = MONO_ABSENT},
+    {VERSIONS(6, 8, 6, 12),  MONO_6_8, .tested = true},
+    {VERSIONS(6, 13, 6, 99), UNITY_2021},
+    {VERSIONS(6, 13, 6, 99), UNITY_2021, .bpf.unwind_cache_stride = 16, .bpf.unwind_cache_inline = 1},
 };
 /* clang-format on */
 

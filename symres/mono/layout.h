@@ -19,8 +19,8 @@ enum {
 };
 
 typedef struct {
-    const char *family; /* "6.8" */
-    unsigned from, to;  /* the MONO_VERSIONs for which it is worth trying, inclusive */
+    unsigned from, to; /* the MONO_VERSIONs for which it is worth trying, inclusive */
+    bool tested;       /* against real builds; the others must pass a longer validation */
     const char *const *wrapper_kinds; /* by MonoWrapperType, ending with NULL */
 
     struct mono_layout bpf;
@@ -37,7 +37,7 @@ typedef struct {
     uint16_t inflated_method_arguments;
 
     uint16_t class_element, class_rank, class_instance_size, class_parent, class_nested_in;
-    uint16_t class_image, class_token, class_fields, class_type;
+    uint16_t class_image, class_fields, class_type;
     uint16_t class_methods, class_interface_count, class_interfaces, class_interface_slots;
     uint16_t field_size, field_type, field_name, field_parent, field_offset;
     uint16_t vtable_descriptor, vtable_domain, vtable_slots;

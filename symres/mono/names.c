@@ -133,7 +133,11 @@ MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint6
     g_string_append(g_string_append_c(g_string_append(text, klass->in_method), ':'), name);
     spell_method_arguments(&speller, method, flags);
     g_string_append_c(text, ' ');
-    spell_parameters(&speller, memory_read_u64(memory, method + at->method_signature));
+    /* Mono reads a signature when first needed, and a type initializer can run without. */
+    if (g_str_equal(name, ".cctor") && !wrapper)
+        g_string_append(text, "()");
+    else
+        spell_parameters(&speller, memory_read_u64(memory, method + at->method_signature));
 
     uint32_t token = memory_read_u32(memory, method + layout->method_token);
     MonoMethodInfo *info = g_new(MonoMethodInfo, 1);

@@ -11,6 +11,7 @@
 enum {
     /* A table that changes under us spoils one look, but not several in a row. */
     VALIDATION_ATTEMPTS = 3,
+    MOST_DOMAINS = 4096, /* alive at once */
 };
 
 struct MonoRuntime {
@@ -79,7 +80,6 @@ static MonoRuntimeState try_candidates(MonoRuntime *runtime, Memory *memory, con
             .root_domain = root,
             .unwind_cache = runtime->globals.unwind_cache,
             .statics = find_statics(runtime),
-            .needs_methods = candidates->len > 1,
         };
         const char *fault = NULL;
         MonoRuntimeState state = layout_trial_run(&trial, memory, &fault);
@@ -106,6 +106,11 @@ MonoRuntimeState mono_runtime_validate(MonoRuntime *runtime, Memory *memory, GEr
         if (state != MONO_RUNTIME_INVALID)
             return state;
     }
+    /* A runtime that is freeing its root domain, or has gone, says nothing against the layout. */
+    uint64_t flag = mono_binary_shutting_down(runtime->binary);
+    gboolean ending;
+    if (flag && (!memory_read(memory, flag + runtime->bias, &ending, sizeof ending) || ending))
+        return MONO_RUNTIME_STARTING;
     g_set_error(error, SYMRES_ERROR, 0, "Mono %s in %s is laid out like no known build: %s",
                 mono_binary_version(runtime->binary),
                 elf_file_path(mono_binary_file(runtime->binary)), reason);
@@ -132,7 +137,7 @@ GArray *mono_runtime_domains(const MonoRuntime *runtime, Memory *memory)
     GArray *domains = g_array_new(false, false, sizeof(uint64_t));
     uint16_t capacity = memory_read_u16(memory, runtime->globals.domain_capacity);
     uint64_t slots = memory_read_u64(memory, runtime->globals.domains);
-    for (uint32_t id = 0; id < capacity; id++) {
+    for (uint32_t id = 0; id < capacity && domains->len < MOST_DOMAINS; id++) {
         uint64_t domain = memory_read_u64(memory, slots + id * sizeof domain);
         if (domain && memory_read_u32(memory, domain + runtime->layout.domain_id) == id)
             g_array_append_val(domains, domain);

@@ -16,16 +16,6 @@ enum {
     ARGUMENT_COUNT_MASK = (1 << 22) - 1, /* MonoGenericInst.type_argc */
 };
 
-/* The classes behind the keywords of type_name_keyword. MonoTypeEnum is ECMA-335's ElementType. */
-static const char *const keyword_classes[] = {
-    [0x01] = "System.Void",   [0x02] = "System.Boolean", [0x03] = "System.Char",
-    [0x04] = "System.SByte",  [0x05] = "System.Byte",    [0x06] = "System.Int16",
-    [0x07] = "System.UInt16", [0x08] = "System.Int32",   [0x09] = "System.UInt32",
-    [0x0a] = "System.Int64",  [0x0b] = "System.UInt64",  [0x0c] = "System.Single",
-    [0x0d] = "System.Double", [0x0e] = "System.String",  [0x16] = "System.TypedReference",
-    [0x18] = "System.IntPtr", [0x19] = "System.UIntPtr", [0x1c] = "System.Object",
-};
-
 char *mono_read_name(Memory *memory, uint64_t address)
 {
     return memory_read_string(memory, memory_read_u64(memory, address), MOST_NAME_LENGTH);
@@ -208,11 +198,8 @@ static void spell_generic_parameter(TypeSpeller *speller, uint64_t parameter, co
 
 static void spell_keyword(TypeSpeller *speller, uint8_t kind)
 {
-    if (kind >= G_N_ELEMENTS(keyword_classes) || !keyword_classes[kind])
-        spell_gap(speller);
-    else
-        g_string_append(speller->text, speller->style == TYPE_STYLE_MONO ? type_name_keyword(kind)
-                                                                         : keyword_classes[kind]);
+    spell_text(speller, speller->style == TYPE_STYLE_MONO ? type_name_keyword(kind)
+                                                          : type_name_keyword_class(kind));
 }
 
 static void spell_kind(TypeSpeller *speller, uint8_t kind, uint64_t data)

@@ -16,10 +16,14 @@
 enum {
     SAMPLES = 8,           /* of trampolines, and of methods */
     LEAST_TRAMPOLINES = 2, /* a runtime registers dozens at once as it starts */
-    MOST_VISITS = 8192,
+    MOST_MISFITS = 2,      /* among the methods */
+    ENOUGH_VISITS = 256,
+    MOST_VISITS = 1 << 20, /* leaked dynamic methods can lie before all else */
+    MOST_ASSEMBLIES = 8192,
     MOST_UNWIND_SIZE = 256,
     MOST_STATICS_SIZE = 8 << 20,
     TABLE_SEARCH_SIZE = 256, /* how far beyond a domain's name its JIT table may be */
+    TYPE_SIZE = 16,          /* MonoType */
     MVID_LENGTH = 36,
     HOLES_HEADER_SIZE = 4,  /* MonoTryBlockHoleTableJitInfo */
     HOLE_SIZE = 8,          /* MonoTryBlockHoleJitInfo */
@@ -28,21 +32,33 @@ enum {
 
 typedef struct {
     const MonoLayout *layout;
+    Memory *memory;
     JitInfo trampolines[SAMPLES], methods[SAMPLES];
     unsigned trampoline_count, method_count, visits;
 } Samples;
 
+/* Dynamic methods are freed at any moment, so they prove nothing. */
+static bool is_lasting_method(const Samples *samples, const JitInfo *info)
+{
+    const struct mono_layout *at = &samples->layout->bpf;
+    return info->method && info->flags >> at->jit_arch_eh_bit & 1 &&
+           !(memory_read_u32(samples->memory, info->method + at->method_flags) >>
+                 at->method_dynamic_bit &
+             1);
+}
+
 static bool take_sample(const JitInfo *info, void *data)
 {
     Samples *samples = data;
-    const struct mono_layout *at = &samples->layout->bpf;
-    bool has_epilog = info->flags >> at->jit_arch_eh_bit & 1;
     if (info->trampoline && samples->trampoline_count < SAMPLES)
         samples->trampolines[samples->trampoline_count++] = *info;
-    else if (info->method && has_epilog && samples->method_count < SAMPLES)
+    else if (samples->method_count < SAMPLES && is_lasting_method(samples, info))
         samples->methods[samples->method_count++] = *info;
-    return ++samples->visits < MOST_VISITS &&
-           samples->trampoline_count + samples->method_count < 2 * SAMPLES;
+    samples->visits++;
+    bool enough_methods = samples->method_count == SAMPLES ||
+                          (samples->layout->tested && samples->visits > ENOUGH_VISITS);
+    return samples->visits < MOST_VISITS &&
+           (samples->trampoline_count < SAMPLES || !enough_methods);
 }
 
 static bool is_jit_table(const LayoutTrial *trial, Memory *memory, unsigned offset)
@@ -63,17 +79,14 @@ static bool find_jit_table(LayoutTrial *trial, Memory *memory)
         !is_jit_table(trial, memory, expected - sizeof(uint64_t)))
         return true;
     for (unsigned step = 0; step < TABLE_SEARCH_SIZE; step += sizeof(uint64_t)) {
-        layout->bpf.domain_jit_table = layout->domain_name + step;
-        if (is_jit_table(trial, memory, layout->bpf.domain_jit_table))
+        unsigned offset = layout->domain_name + step;
+        if (is_jit_table(trial, memory, offset)) {
+            layout->bpf.domain_jit_table = offset;
+            layout->domain_jit_data += offset - expected;
             return true;
+        }
     }
     return false;
-}
-
-/* Dynamic methods are freed at any moment, so a layout need not fit every sample. */
-static bool most_of(unsigned fitting, unsigned count)
-{
-    return fitting * 4 >= count * 3;
 }
 
 static bool trampolines_fit(const Samples *samples, Memory *memory)
@@ -163,22 +176,29 @@ static bool class_fits(const MonoLayout *layout, Memory *memory, uint64_t klass)
     if ((kind == ELEMENT_CLASS || kind == ELEMENT_VALUETYPE) &&
         memory_read_u64(memory, type + layout->type_data) != klass)
         return false;
+    /* Just before its own type, a class holds the type of a reference to it. */
+    if (memory_read_u8(memory, type - TYPE_SIZE + layout->type_flags) !=
+        1 << layout->type_by_ref_bit)
+        return false;
     g_autofree char *name = mono_read_name(memory, klass + layout->bpf.class_name);
     g_autofree char *name_space = mono_read_name(memory, klass + layout->bpf.class_namespace);
     return kind && kind <= ELEMENT_MVAR && name && name_space;
 }
 
+static bool method_fits(const MonoLayout *layout, Memory *memory, const JitInfo *info)
+{
+    g_autofree char *name = mono_read_name(memory, info->method + layout->bpf.method_name);
+    uint64_t klass = memory_read_u64(memory, info->method + layout->bpf.method_class);
+    return name && class_fits(layout, memory, klass) && epilog_fits(layout, memory, info);
+}
+
+/* A method that ends in a tail call or a throw may have no return, so not every one need fit. */
 static bool methods_fit(const Samples *samples, Memory *memory)
 {
-    const MonoLayout *layout = samples->layout;
-    unsigned fitting = 0;
-    for (unsigned i = 0; i < samples->method_count; i++) {
-        const JitInfo *info = &samples->methods[i];
-        g_autofree char *name = mono_read_name(memory, info->method + layout->bpf.method_name);
-        uint64_t klass = memory_read_u64(memory, info->method + layout->bpf.method_class);
-        fitting += name && class_fits(layout, memory, klass) && epilog_fits(layout, memory, info);
-    }
-    return most_of(fitting, samples->method_count);
+    unsigned misfits = 0;
+    for (unsigned i = 0; i < samples->method_count; i++)
+        misfits += !method_fits(samples->layout, memory, &samples->methods[i]);
+    return misfits <= MOST_MISFITS;
 }
 
 /* The domain's list may start with any assembly, but one of them was read from a file. */
@@ -186,7 +206,7 @@ static bool images_fit(const LayoutTrial *trial, Memory *memory)
 {
     const MonoLayout *layout = &trial->layout;
     uint64_t link = memory_read_u64(memory, trial->root_domain + layout->domain_assemblies);
-    for (unsigned i = 0; link && i < MOST_VISITS; i++) {
+    for (unsigned i = 0; link && i < MOST_ASSEMBLIES; i++) {
         uint64_t assembly = memory_read_u64(memory, link);
         uint64_t image = memory_read_u64(memory, assembly + layout->assembly_image);
         g_autofree char *mvid = mono_read_name(memory, image + layout->image_mvid);
@@ -210,7 +230,7 @@ MonoRuntimeState layout_trial_run(LayoutTrial *trial, Memory *memory, const char
 {
     if (!find_jit_table(trial, memory))
         return invalid(reason, "its root domain has no JIT table where expected");
-    Samples samples = {.layout = &trial->layout};
+    Samples samples = {.layout = &trial->layout, .memory = memory};
     jit_table_visit(samples.layout, memory, trial->root_domain, take_sample, &samples);
     if (samples.trampoline_count < LEAST_TRAMPOLINES)
         return samples.visits < 2 * SAMPLES ? MONO_RUNTIME_STARTING
@@ -221,8 +241,9 @@ MonoRuntimeState layout_trial_run(LayoutTrial *trial, Memory *memory, const char
         return invalid(reason, "its assemblies cannot be read");
     if (!methods_fit(&samples, memory))
         return invalid(reason, "its compiled methods cannot be read");
+    if (!trial->layout.tested && samples.method_count < SAMPLES)
+        return MONO_RUNTIME_STARTING;
     if (!find_unwind_cache(trial, &samples, memory))
         return invalid(reason, "its unwind information cannot be found");
-    return trial->needs_methods && samples.method_count < SAMPLES ? MONO_RUNTIME_STARTING
-                                                                  : MONO_RUNTIME_VALID;
+    return MONO_RUNTIME_VALID;
 }

@@ -8,7 +8,6 @@ typedef struct {
     uint64_t root_domain;  /* the MonoDomain itself */
     uint64_t unwind_cache; /* the variable's address; if 0, validation looks for it in `statics` */
     AddressRange statics;  /* the runtime's .bss in the process */
-    bool needs_methods;    /* stay STARTING until compiled methods have been checked too */
 } LayoutTrial;
 
 /* One look, which a change under way in the process can spoil. `reason` says why it is INVALID. */

@@ -34,11 +34,11 @@ bool mono_code_find_domains(ElfFile *file, uint64_t *domains, uint64_t *capacity
     return *capacity && *domains;
 }
 
-uint64_t mono_code_find_variable(ElfFile *file, const char *getter)
+uint64_t mono_code_find_variable(ElfFile *file, const char *getter, uint8_t size)
 {
     g_autoptr(GArray) code = x86_decode_export(file, getter);
     guint at = 0;
-    return next_load(code, &at, sizeof(uint64_t));
+    return next_load(code, &at, size);
 }
 
 /* What follows the load of the variable in mono_get_cached_unwind_info, which is not exported. */

@@ -7,8 +7,8 @@
 /* Where the file keeps the array of domains and its capacity. False if it does not say. */
 bool mono_code_find_domains(ElfFile *file, uint64_t *domains, uint64_t *capacity);
 
-/* The variable that an exported getter returns, or 0. */
-uint64_t mono_code_find_variable(ElfFile *file, const char *getter);
+/* The variable of `size` bytes that an exported getter returns, or 0. */
+uint64_t mono_code_find_variable(ElfFile *file, const char *getter, uint8_t size);
 
 /* The variable that points to the unwind cache, or 0 if this compiler's output is not known. */
 uint64_t mono_code_find_unwind_cache(ElfFile *file);
