@@ -1,0 +1,80 @@
+/*
+ * The input is a runtime's memory. It repeats through most of the address space, so that nearly
+ * any word is a pointer into it, and cycles are the rule.
+ */
+#include "symres/mono/names.h"
+#include "symres/mono/sequence_points.h"
+#include "symres/mono/trampoline.h"
+#include "tests/unit/fake_runtime.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+    BASE = 0x10000,
+    PERIOD = 4096,
+    STRUCT_SIZE = 256,
+    /* Repeating makes tables as large as any limit allows. Such a process "exits" in the end. */
+    MOST_READS = 4000,
+};
+
+typedef struct {
+    Memory memory;
+    uint8_t bytes[PERIOD];
+    unsigned reads;
+} RepeatingMemory;
+
+static bool repeating_read(Memory *memory, uint64_t address, void *buffer, size_t size)
+{
+    RepeatingMemory *repeating = (RepeatingMemory *)memory;
+    if (address >> 63 || (repeating->reads += 1 + size / STRUCT_SIZE) > MOST_READS)
+        return false;
+    for (size_t done = 0, step; done < size; done += step) {
+        size_t offset = (address + done) % PERIOD;
+        step = MIN(size - done, PERIOD - offset);
+        memcpy((uint8_t *)buffer + done, repeating->bytes + offset, step);
+    }
+    return true;
+}
+
+static Memory *revived(RepeatingMemory *repeating)
+{
+    repeating->reads = 0;
+    return &repeating->memory;
+}
+
+static void describe_code(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info)
+{
+    Trampoline trampoline;
+    if (trampoline_describe(runtime, memory, pc, info, &trampoline)) {
+        g_assert(g_str_has_prefix(trampoline.name, "[trampoline "));
+        g_free(trampoline.name);
+    }
+    g_autoptr(SequencePoints) points = info ? sequence_points_read(runtime, memory, info) : NULL;
+    uint32_t il_offset;
+    if (points)
+        sequence_points_find(points, 16, &il_offset);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    RepeatingMemory memory = {.memory.read = repeating_read};
+    memcpy(memory.bytes, data, MIN(size, PERIOD));
+    g_autoptr(MonoRuntime) runtime = fake_runtime_new(BASE);
+
+    mono_runtime_validate(runtime, revived(&memory), NULL);
+    g_ptr_array_unref(mono_list_images(runtime, revived(&memory)));
+    g_array_unref(jit_table_list(runtime, revived(&memory)));
+    mono_method_info_free(mono_method_describe(runtime, revived(&memory), BASE + STRUCT_SIZE));
+    mono_class_name(runtime, revived(&memory), BASE + 2 * STRUCT_SIZE);
+    JitInfo info;
+    if (jit_info_read(runtime, revived(&memory), BASE + 3 * STRUCT_SIZE, &info))
+        describe_code(runtime, revived(&memory), info.code_start, &info);
+    describe_code(runtime, revived(&memory), BASE + 4 * STRUCT_SIZE, NULL);
+
+    g_autoptr(GArray) stubs = g_array_new(false, false, sizeof(AddressRange));
+    trampoline_scan(runtime, revived(&memory), (AddressRange){BASE, BASE + PERIOD}, stubs);
+    sequence_points_free(sequence_points_new(data, size, size % 2));
+    return 0;
+}
