@@ -59,7 +59,7 @@ void code_map_free(CodeMap *map)
     g_free(map);
 }
 
-static void add_entry(const Reading *reading, AddressRange range, const char *name)
+static void add_entry(GArray *entries, AddressRange range, const char *name)
 {
     if (!name)
         return;
@@ -67,34 +67,45 @@ static void add_entry(const Reading *reading, AddressRange range, const char *na
     for (char *at = entry.name; *at; at++)
         if (g_ascii_iscntrl(*at))
             *at = '?';
-    g_array_append_val(reading->entries, entry);
+    g_array_append_val(entries, entry);
 }
 
-static bool is_dynamic(const Reading *reading, const JitInfo *info)
+static void move_entry(GArray *to, Entry *entry)
 {
-    const struct mono_layout *at = mono_runtime_layout(reading->map->runtime);
-    return memory_read_u32(reading->cache, info->method + at->method_flags) >>
-               at->method_dynamic_bit &
-           1;
+    g_array_append_vals(to, entry, 1);
+    entry->name = NULL;
 }
 
-static bool is_in_table(const Reading *reading, Memory *memory, const JitInfo *info)
+static bool same_code(const JitInfo *left, const JitInfo *right)
 {
-    JitInfo now;
-    return jit_table_find(reading->map->runtime, memory, info->code_start, &now) &&
-           now.address == info->address && now.method == info->method &&
-           now.code_start == info->code_start && now.code_size == info->code_size;
+    return left->address == right->address && left->method == right->method &&
+           left->trampoline == right->trampoline && left->code_start == right->code_start &&
+           left->code_size == right->code_size && left->flags == right->flags;
 }
 
-static void add_compiled(const Reading *reading, const JitInfo *info)
+static char *read_name(const Reading *reading, Memory *memory, const JitInfo *info)
 {
-    /* A dynamic method can go, and another take its addresses, while its pages are in the cache. */
-    bool dynamic = info->method && is_dynamic(reading, info);
-    Memory *memory = dynamic ? address_space_memory(reading->map->space) : reading->cache;
     g_autoptr(CompiledCode) code = symbolizer_read_code(reading->symbolizer, memory, info->address);
-    if (!dynamic || is_in_table(reading, memory, info))
-        add_entry(reading, (AddressRange){info->code_start, info->code_start + info->code_size},
-                  code->name);
+    return same_code(&code->info, info) ? g_steal_pointer(&code->name) : NULL;
+}
+
+static char *name_compiled(const Reading *reading, const JitInfo *info)
+{
+    MonoRuntime *runtime = reading->map->runtime;
+    const struct mono_layout *at = mono_runtime_layout(runtime);
+    Memory *live = address_space_memory(reading->map->space);
+    /* Naming one searches the JIT table, which may have moved since its pages were cached. */
+    if (info->trampoline)
+        return read_name(reading, live, info);
+    if (!(memory_read_u32(live, info->method + at->method_flags) >> at->method_dynamic_bit & 1))
+        return read_name(reading, reading->cache, info);
+
+    /* At any moment a dynamic method can go, and another take the very same addresses. */
+    g_autofree char *before = read_name(reading, live, info);
+    JitInfo now;
+    bool alive = jit_table_find(runtime, live, info->code_start, &now) && same_code(&now, info);
+    g_autofree char *after = alive ? read_name(reading, live, info) : NULL;
+    return g_strcmp0(before, after) == 0 ? g_steal_pointer(&after) : NULL;
 }
 
 static void add_stubs(const Reading *reading, AddressRange gap)
@@ -108,7 +119,7 @@ static void add_stubs(const Reading *reading, AddressRange gap)
         Symbol symbols[SYMBOL_INLINE_LIMIT];
         symbolizer_resolve(reading->symbolizer, reading->cache, stub.start, NULL, symbols);
         if (symbols[0].kind == SYMBOL_TRAMPOLINE)
-            add_entry(reading, stub, symbols[0].name);
+            add_entry(reading->entries, stub, symbols[0].name);
     }
 }
 
@@ -118,12 +129,41 @@ static int compare_starts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static GArray *list_table(const Reading *reading)
+{
+    GArray *table =
+        jit_table_list(reading->map->runtime, address_space_memory(reading->map->space));
+    g_array_sort(table, compare_starts);
+    return table;
+}
+
+/* Entries for the code that is in the JIT tables both before and after its name is read. */
+static GArray *read_compiled(const Reading *reading)
+{
+    g_autoptr(GArray) before = list_table(reading);
+    g_autofree char **names = g_new(char *, before->len);
+    for (guint i = 0; i < before->len; i++)
+        names[i] = name_compiled(reading, &g_array_index(before, JitInfo, i));
+
+    g_autoptr(GArray) after = list_table(reading);
+    GArray *compiled = entries_new();
+    for (guint i = 0, match; i < before->len; i++) {
+        const JitInfo *info = &g_array_index(before, JitInfo, i);
+        if (g_array_binary_search(after, info, compare_starts, &match) &&
+            same_code(info, &g_array_index(after, JitInfo, match)))
+            add_entry(compiled,
+                      (AddressRange){info->code_start, info->code_start + info->code_size},
+                      names[i]);
+        g_free(names[i]);
+    }
+    return compiled;
+}
+
 static void read_code(const Reading *reading)
 {
     AddressSpace *space = reading->map->space;
-    g_autoptr(GArray) table = jit_table_list(reading->map->runtime, reading->cache);
-    g_array_sort(table, compare_starts);
     address_space_refresh(space);
+    g_autoptr(GArray) compiled = read_compiled(reading);
     guint next = 0;
     uint64_t done = 0;
     for (size_t i = 0; i < address_space_region_count(space); i++) {
@@ -131,24 +171,18 @@ static void read_code(const Reading *reading)
         if (region.module)
             continue;
         done = MAX(done, region.start);
-        for (; next < table->len; next++) {
-            const JitInfo *info = &g_array_index(table, JitInfo, next);
-            if (info->code_start >= region.end)
+        for (; next < compiled->len; next++) {
+            Entry *entry = &g_array_index(compiled, Entry, next);
+            if (entry->range.start >= region.end)
                 break;
-            if (info->code_start < done) /* in a file, or listed twice */
+            if (entry->range.start < done) /* in a file, or listed twice */
                 continue;
-            add_stubs(reading, (AddressRange){done, info->code_start});
-            add_compiled(reading, info);
-            done = info->code_start + info->code_size;
+            add_stubs(reading, (AddressRange){done, entry->range.start});
+            done = entry->range.end;
+            move_entry(reading->entries, entry);
         }
         add_stubs(reading, (AddressRange){done, region.end});
     }
-}
-
-static void move_entry(GArray *to, Entry *entry)
-{
-    g_array_append_vals(to, entry, 1);
-    entry->name = NULL;
 }
 
 /* Moves all of `current` into one array, with what of `former` it does not overlap. */

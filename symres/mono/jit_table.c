@@ -10,6 +10,7 @@
 
 enum {
     MOST_CHUNKS = 1 << 17, /* four million methods or more */
+    MOST_ATTEMPTS = 8,     /* at one chunk, while the table keeps being replaced */
     MOST_CODE_SIZE = 1 << 28,
     JIT_INFO_PREFIX = 40,       /* holds every member that we read, in every layout */
     MOST_TOMBSTONE_CHUNKS = 16, /* how far a search goes on past its first candidate */
@@ -43,46 +44,88 @@ bool jit_info_read(const MonoRuntime *runtime, Memory *memory, uint64_t address,
     return read_entry(mono_runtime_offsets(runtime), memory, address, info) && is_live(info);
 }
 
-/* The domain's chunks, copied in one read because the table is freed when it is replaced. */
-static uint64_t *read_chunks(const MonoLayout *layout, Memory *memory, uint64_t domain,
-                             uint32_t *count)
+/* A place in a domain's table, which may be replaced and freed at any moment. */
+typedef struct {
+    const MonoLayout *layout;
+    Memory *memory;
+    uint64_t domain, table;
+    uint32_t chunk_count, next_chunk;
+    uint64_t entries[MONO_JIT_CHUNK_CAPACITY]; /* of the chunk last read */
+    uint32_t entry_count;
+    uint64_t chunk;
+} TableReader;
+
+static uint64_t current_table(const TableReader *reader)
 {
-    uint64_t table = memory_read_u64(memory, domain + layout->bpf.domain_jit_table);
-    *count = MIN(memory_read_u32(memory, table + layout->bpf.table_chunk_count), MOST_CHUNKS);
-    uint64_t *chunks = g_new(uint64_t, *count);
-    if (!*count ||
-        !memory_read(memory, table + layout->bpf.table_chunks, chunks, *count * sizeof *chunks) ||
-        memory_read_u64(memory, table + layout->table_domain) != domain)
-        *count = 0;
-    return chunks;
+    return memory_read_u64(reader->memory, reader->domain + reader->layout->bpf.domain_jit_table);
 }
 
-static uint32_t read_chunk(const MonoLayout *layout, Memory *memory, uint64_t chunk,
-                           uint64_t entries[MONO_JIT_CHUNK_CAPACITY])
+static uint64_t chunk_at(const TableReader *reader, uint32_t index)
 {
-    uint32_t count = memory_read_u32(memory, chunk + layout->bpf.chunk_count);
-    bool read =
-        count && count <= MONO_JIT_CHUNK_CAPACITY &&
-        memory_read(memory, chunk + layout->bpf.chunk_entries, entries, count * sizeof *entries);
-    return read ? count : 0;
+    return memory_read_u64(reader->memory, reader->table + reader->layout->bpf.table_chunks +
+                                               index * sizeof(uint64_t));
+}
+
+/* Goes to the first chunk of the current table that has code ending after `address`. */
+static void seek(TableReader *reader, uint64_t address)
+{
+    const struct mono_layout *at = &reader->layout->bpf;
+    reader->table = current_table(reader);
+    uint32_t count = memory_read_u32(reader->memory, reader->table + at->table_chunk_count);
+    reader->chunk_count = count <= MOST_CHUNKS ? count : 0;
+    reader->next_chunk = 0;
+    for (uint32_t end = address ? reader->chunk_count : 0; reader->next_chunk < end;) {
+        uint32_t middle = reader->next_chunk + (end - reader->next_chunk) / 2;
+        if (address <
+            memory_read_u64(reader->memory, chunk_at(reader, middle) + at->chunk_last_code_end))
+            end = middle;
+        else
+            reader->next_chunk = middle + 1;
+    }
+}
+
+/* Reads the next chunk, going back to `address` if the table has been replaced. False at the end.
+ */
+static bool read_chunk(TableReader *reader, uint64_t address)
+{
+    const struct mono_layout *at = &reader->layout->bpf;
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        bool more = reader->next_chunk < reader->chunk_count;
+        reader->chunk = more ? chunk_at(reader, reader->next_chunk++) : 0;
+        uint32_t count = memory_read_u32(reader->memory, reader->chunk + at->chunk_count);
+        bool read = count && count <= MONO_JIT_CHUNK_CAPACITY &&
+                    memory_read(reader->memory, reader->chunk + at->chunk_entries, reader->entries,
+                                count * sizeof(uint64_t));
+        reader->entry_count = read ? count : 0;
+        if (reader->table == current_table(reader))
+            return more;
+        seek(reader, address);
+    }
+    return false;
 }
 
 void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
                      JitInfoVisitor visit, void *data)
 {
-    uint32_t chunk_count;
-    g_autofree uint64_t *chunks = read_chunks(layout, memory, domain, &chunk_count);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    uint64_t previous = 0;
-    for (uint32_t i = 0; i < chunk_count && g_hash_table_add(seen, GSIZE_TO_POINTER(chunks[i]));
-         i++) {
-        uint64_t entries[MONO_JIT_CHUNK_CAPACITY];
-        uint32_t count = read_chunk(layout, memory, chunks[i], entries);
-        for (uint32_t j = 0; j < count; previous = entries[j++]) {
+    TableReader reader = {.layout = layout, .memory = memory, .domain = domain};
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* chunks of this table */
+    uint64_t done = 0, previous = 0, table = 0;
+    seek(&reader, done);
+    for (unsigned chunks = 0; chunks < MOST_CHUNKS && read_chunk(&reader, done); chunks++) {
+        if (table != reader.table)
+            g_hash_table_remove_all(seen);
+        table = reader.table;
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(reader.chunk)))
+            return;
+        for (uint32_t i = 0; i < reader.entry_count; i++) {
             JitInfo info;
-            if (entries[j] != previous && read_entry(layout, memory, entries[j], &info) &&
-                is_live(&info) && !visit(&info, data))
+            if (!read_entry(layout, memory, reader.entries[i], &info) || !is_live(&info) ||
+                reader.entries[i] == previous)
+                continue;
+            if (!visit(&info, data))
                 return;
+            previous = reader.entries[i];
+            done = info.code_start;
         }
     }
 }
@@ -106,28 +149,13 @@ GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory)
 bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
                        JitInfo *info)
 {
-    uint64_t table = memory_read_u64(memory, domain + layout->bpf.domain_jit_table);
-    uint64_t chunks = table + layout->bpf.table_chunks;
-    uint32_t chunk_count =
-        MIN(memory_read_u32(memory, table + layout->bpf.table_chunk_count), MOST_CHUNKS);
-    uint32_t first = 0;
-    for (uint32_t end = chunk_count; first < end;) {
-        uint32_t middle = first + (end - first) / 2;
-        uint64_t chunk = memory_read_u64(memory, chunks + middle * sizeof chunk);
-        if (pc < memory_read_u64(memory, chunk + layout->bpf.chunk_last_code_end))
-            end = middle;
-        else
-            first = middle + 1;
-    }
-    for (uint32_t i = first; i < MIN(chunk_count, first + MOST_TOMBSTONE_CHUNKS); i++) {
-        uint64_t entries[MONO_JIT_CHUNK_CAPACITY];
-        uint64_t chunk = memory_read_u64(memory, chunks + i * sizeof chunk);
-        uint32_t count = read_chunk(layout, memory, chunk, entries);
-        for (uint32_t j = 0; j < count; j++)
-            if (read_entry(layout, memory, entries[j], info) && is_live(info) &&
+    TableReader reader = {.layout = layout, .memory = memory, .domain = domain};
+    seek(&reader, pc);
+    for (unsigned chunks = 0; chunks < MOST_TOMBSTONE_CHUNKS && read_chunk(&reader, pc); chunks++)
+        for (uint32_t i = 0; i < reader.entry_count; i++)
+            if (read_entry(layout, memory, reader.entries[i], info) && is_live(info) &&
                 pc < info->code_start + info->code_size)
                 return info->code_start <= pc;
-    }
     return false;
 }
 

@@ -23,7 +23,10 @@ bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, Jit
 bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
                        JitInfo *info);
 
-/* Calls `visit` on each live entry of one domain, by address, until it gives false. */
+/*
+ * Calls `visit` on each live entry of one domain, by address, until it gives false. If the table
+ * changes meanwhile, some may be visited twice; with memory that is not cached, none is missed.
+ */
 typedef bool (*JitInfoVisitor)(const JitInfo *info, void *data);
 void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
                      JitInfoVisitor visit, void *data);

@@ -128,29 +128,34 @@ static const SpecificKind specific_kinds[] = {
     {"handler_block_guard", "specific", NULL},
 };
 
-static char *read_own_name(const Process *process, const JitInfo *info)
+static GHashTable *generic_trampolines(const Process *process)
 {
-    return mono_read_name(
-        process->memory, info->trampoline + mono_runtime_layout(process->runtime)->trampoline_name);
+    return mono_runtime_memo(process->runtime, MONO_MEMO_GENERIC_TRAMPOLINES, NULL);
 }
 
-/* NULL unless `stub` really calls a generic trampoline. Those are never freed. */
-static const SpecificKind *specific_kind(const Process *process, const Stub *stub)
+/* Mono's name for a trampoline, or NULL. Takes note of a generic one: those are never freed. */
+static char *read_own_name(const Process *process, const JitInfo *info)
 {
-    GHashTable *memo = mono_runtime_memo(process->runtime, MONO_MEMO_GENERIC_TRAMPOLINES, NULL);
-    const SpecificKind *kind = g_hash_table_lookup(memo, GSIZE_TO_POINTER(stub->target));
-    JitInfo info;
-    if (kind || !jit_table_find(process->runtime, process->memory, stub->target, &info) ||
-        !info.trampoline || info.code_start != stub->target)
-        return kind;
-    g_autofree char *name = read_own_name(process, &info);
+    const struct mono_layout *at = mono_runtime_layout(process->runtime);
+    char *name = mono_read_name(process->memory, info->trampoline + at->trampoline_name);
     if (!name || !g_str_has_prefix(name, GENERIC_PREFIX))
-        return NULL;
+        return name;
     for (size_t i = 0; i < G_N_ELEMENTS(specific_kinds); i++)
         if (g_str_equal(name + strlen(GENERIC_PREFIX), specific_kinds[i].generic))
-            kind = &specific_kinds[i];
-    g_hash_table_insert(memo, GSIZE_TO_POINTER(stub->target), (void *)kind);
-    return kind;
+            g_hash_table_insert(generic_trampolines(process), GSIZE_TO_POINTER(info->code_start),
+                                (void *)&specific_kinds[i]);
+    return name;
+}
+
+/* NULL unless `stub` really calls a generic trampoline. */
+static const SpecificKind *specific_kind(const Process *process, const Stub *stub)
+{
+    const void *target = GSIZE_TO_POINTER(stub->target);
+    JitInfo info;
+    if (!g_hash_table_contains(generic_trampolines(process), target) &&
+        jit_table_find(process->runtime, process->memory, stub->target, &info) && info.trampoline)
+        g_free(read_own_name(process, &info));
+    return g_hash_table_lookup(generic_trampolines(process), target);
 }
 
 /* Reads up to `size` bytes, stopping where the next page is not there. Gives their number. */

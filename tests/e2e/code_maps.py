@@ -21,8 +21,8 @@ def ours(process):
     return parse(pathlib.Path("ours.map").read_text())
 
 
-def take_jitmap(process):
-    """What --jitmap has written so far, without a last line that is cut. Removes the file."""
+def take_map(process):
+    """The process's map, without a last line that --jitmap has cut. Removes the file."""
     path = default_path(process.pid)
     text = path.read_bytes().rpartition(b"\n")[0].decode()
     path.unlink()

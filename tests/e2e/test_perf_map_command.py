@@ -1,6 +1,7 @@
 """`mprof-bpf perf-map`, and perf reading what it wrote."""
 import os
 import pathlib
+import re
 import shutil
 import signal
 import stat
@@ -23,13 +24,24 @@ def process(runtime, start):
     code_maps.default_path(process.pid).unlink(missing_ok=True)
 
 
-def spin(process):
+def step(process, answer):
     print(file=process.stdin, flush=True)
-    assert process.stdout.readline().startswith("spun")
+    assert process.stdout.readline().startswith(answer)
+
+
+def spin(process):
+    step(process, "spun")
 
 
 def names_in(path):
     return [name for _, name in code_maps.parse(path.read_text()).values()]
+
+
+def wait_for_name(path, name):
+    deadline = time.monotonic() + TIMEOUT
+    while name not in names_in(path):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def follow(start, process):
@@ -37,6 +49,12 @@ def follow(start, process):
                      stderr=subprocess.PIPE)
     assert "wrote" in follower.stderr.readline()
     return follower
+
+
+def assert_no_overlap(entries):
+    spans = [(address, address + size) for address, (size, _) in entries.items()]
+    assert len(spans) > 200
+    assert all(end <= following for (_, end), (following, _) in zip(spans, spans[1:]))
 
 
 def perf_symbols(process, pid):
@@ -58,9 +76,7 @@ def test_perf_names_managed_code(process):
 
 
 def test_lines_are_in_order_and_do_not_overlap(process):
-    entries = [(address, address + size) for address, (size, _) in code_maps.ours(process).items()]
-    assert len(entries) > 200
-    assert all(end <= following for (_, end), (following, _) in zip(entries, entries[1:]))
+    assert_no_overlap(code_maps.ours(process))
 
 
 def test_only_root_and_the_invoking_user_can_read_it(process):
@@ -82,7 +98,7 @@ def test_what_another_user_left_is_replaced_and_not_followed(process, plant):
     mprof("perf-map", "--pid", process.pid)
     assert precious.read_text() == "keep"
     assert stat.S_ISREG(path.lstat().st_mode) and path.stat().st_uid == 0
-    assert "Trampolines:Main ()" in names_in(path) and "stale" not in names_in(path)
+    assert "Trampolines:Main (string[])" in names_in(path) and "stale" not in names_in(path)
 
 
 def test_a_folder_in_the_way_is_an_error_that_leaves_nothing(process):
@@ -99,7 +115,7 @@ def test_the_map_of_jitmap_is_left_alone(runtime, start):
     before = code_maps.default_path(process.pid).stat().st_ino
     assert "--jitmap" in mprof("perf-map", "--pid", process.pid, status=1).stderr
     assert code_maps.default_path(process.pid).stat().st_ino == before
-    assert not any("[trampoline" in name for _, name in code_maps.take_jitmap(process).values())
+    assert not any("[trampoline" in name for _, name in code_maps.take_map(process).values())
 
 
 def test_following_adds_new_code_and_ends_with_the_process(process, start):
@@ -107,12 +123,10 @@ def test_following_adds_new_code_and_ends_with_the_process(process, start):
     follower = follow(start, process)
     assert LATE not in names_in(path)
     spin(process)
-    deadline = time.monotonic() + TIMEOUT
-    while LATE not in names_in(path) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    wait_for_name(path, LATE)
     process.kill()
     assert follower.wait(TIMEOUT) == 0
-    assert {LATE, "Trampolines:Main ()"} <= set(names_in(path))
+    assert {LATE, "Trampolines:Main (string[])"} <= set(names_in(path))
 
 
 def test_ctrl_c_brings_a_last_update(process, start):
@@ -124,14 +138,30 @@ def test_ctrl_c_brings_a_last_update(process, start):
 
 
 def test_following_keeps_freed_code_without_overlap(runtime, start):
-    process = start(runtime.mono, compile_program("TableChurn"), "1500")
+    kept = "(wrapper dynamic-method) TableChurn:churn50 ()"
+    process = start(runtime.mono, compile_program("TableChurn"), "700")
     follower = follow(start, process)
-    process.stdin.close()
+    step(process, "churned")
+    wait_for_name(code_maps.default_path(process.pid), kept)
+    step(process, "freed")
+    assert kept not in [name for _, name in code_maps.ours(process).values()]
+    follower.terminate()
     assert follower.wait(TIMEOUT) == 0
-    entries = code_maps.take_jitmap(process)
-    spans = [(address, address + size) for address, (size, _) in entries.items()]
-    assert all(end <= following for (_, end), (following, _) in zip(spans, spans[1:]))
-    assert any("object:churn" in name for _, name in entries.values())
+    entries = code_maps.take_map(process)
+    assert kept in [name for _, name in entries.values()]
+    assert_no_overlap(entries)
+
+
+def test_nothing_is_missed_or_misnamed_while_the_table_changes(runtime, start):
+    process = start(runtime.mono, compile_program("TableChurn"), "60000")
+    before = set(code_maps.ours(process))
+    print(file=process.stdin, flush=True)
+    for _ in range(25):
+        entries = code_maps.ours(process)
+        assert before <= set(entries)
+        # Only dynamic methods lie above 4 GB.
+        assert all(re.fullmatch(r"\(wrapper dynamic-method\) TableChurn:churn\d+ \(\)", name)
+                   for address, (_, name) in entries.items() if address >> 32)
 
 
 @pytest.mark.parametrize("tmp", ["rw", "ro"])

@@ -48,7 +48,7 @@ def start_names(start, *command):
 def check_names(process):
     """Every method that Mono lists has the same bounds and the same name in our map."""
     ours = code_maps.ours(process)
-    methods = {address: entry for address, entry in code_maps.take_jitmap(process).items()
+    methods = {address: entry for address, entry in code_maps.take_map(process).items()
                if ":" in entry[1]}
     assert len(methods) > 2000
     assert {address: ours.get(address) for address in methods} == methods

@@ -54,7 +54,7 @@ def test_each_kind_is_seen_with_its_detail(runtime, process):
 def test_every_stub_that_mono_lists_has_the_same_bounds(process):
     stubs = stubs_of(process)
     # What lies above 4 GB is the PLT of an AOT image.
-    listed = {address: size for address, (size, name) in code_maps.take_jitmap(process).items()
+    listed = {address: size for address, (size, name) in code_maps.take_map(process).items()
               if ":" not in name and address < 1 << 32}
     assert len(listed) > 30
     assert {address: stubs.get(address, [None])[0] for address in listed} == listed
@@ -75,7 +75,7 @@ def test_a_stub_is_known_from_any_address_in_it(process):
 @runtimes.on(*runtimes.ALL)
 def test_no_method_is_taken_for_a_stub(process):
     methods = [address + size // 2 for address, (size, name) in
-               code_maps.take_jitmap(process).items() if ":" in name]
+               code_maps.take_map(process).items() if ":" in name]
     assert set(code_maps.ask("stubs", process, methods)) == {"0 0 -"}
 
 
