@@ -163,11 +163,15 @@ static bool settle_threads(const Attempt *attempt, Pause *pause, GError **error)
     return true;
 }
 
-static AddressRange stack_in_use(const Attempt *attempt, const MonoThread *thread,
+static AddressRange stack_in_use(const Attempt *attempt, Memory *memory, const MonoThread *thread,
                                  const PausedThread *paused)
 {
-    if (is_on_own_stack(thread, paused))
-        return (AddressRange){paused->registers.sp - STACK_RED_ZONE, thread->stack_high};
+    if (is_on_own_stack(thread, paused)) {
+        /* The main thread's stack is mapped only as far as it has been used. */
+        uint64_t sp = paused->registers.sp, word;
+        bool mapped = memory_read(memory, sp - STACK_RED_ZONE, &word, sizeof word);
+        return (AddressRange){mapped ? sp - STACK_RED_ZONE : sp, thread->stack_high};
+    }
     g_autoptr(Maps) maps = proc_read_maps(address_space_proc(attempt->space));
     const Mapping *top = maps ? maps_find(maps, thread->stack_high - 1) : NULL;
     return top ? (AddressRange){MAX(top->start, thread->stack_low), thread->stack_high}
@@ -189,7 +193,8 @@ static HeapRoots *read_roots(const Attempt *attempt, Pause *pause)
                          ? g_strdup("main thread")
                          : g_strdup_printf("thread %u", thread.managed_id);
         g_ptr_array_add(names, name);
-        HeapThread found = {name, thread.info, stack_in_use(attempt, &thread, paused),
+        HeapThread found = {name, thread.info,
+                            stack_in_use(attempt, pause_memory(pause), &thread, paused),
                             paused->registers.words, REGISTER_WORDS};
         g_array_append_val(threads, found);
     }

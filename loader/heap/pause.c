@@ -24,7 +24,9 @@
 
 enum {
     TICK_MS = 50,
-    STOP_TIMEOUT_SECONDS = 5,
+    /* How long the other threads wait for one that sleeps in the kernel, and for any. */
+    SLEEPER_TIMEOUT_SECONDS = 1,
+    STOP_TIMEOUT_SECONDS = 10,
     EVENT_SHIFT = 8, /* in a stop's status, above the signal */
 };
 
@@ -61,15 +63,24 @@ static bool start_ticking(Pause *pause)
         return false;
     struct timespec tick = {.tv_nsec = TICK_MS * NS_PER_MS};
     sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_tick}, &pause->old_action);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCONT);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     timer_settime(pause->timer, 0, &(struct itimerspec){tick, tick}, NULL);
     return true;
+}
+
+static char *read_status(const Pause *pause, pid_t tid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/status", tid);
+    return proc_read_file(pause->proc, name, NULL);
 }
 
 /* A thread that is ending cannot be seized, and need not be. */
 static bool explain_refusal(const Pause *pause, pid_t tid, int cause, GError **error)
 {
-    g_autofree char *name = g_strdup_printf("task/%d/status", tid);
-    g_autofree char *status = proc_read_file(pause->proc, name, NULL);
+    g_autofree char *status = read_status(pause, tid);
     if (cause == ESRCH || !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
         return true;
     pid_t pid = proc_pid(pause->proc);
@@ -114,13 +125,21 @@ static void note_stop(Pause *pause, PausedThread *thread, int status)
             thread_registers_restart_call(thread->tid);
 }
 
-static bool await_stop(Pause *pause, PausedThread *thread, uint64_t deadline)
+static bool is_overdue(const Pause *pause, pid_t tid, uint64_t start)
+{
+    g_autofree char *status = read_status(pause, tid);
+    bool asleep = status && strstr(status, "\nState:\tD");
+    return clock_now() - start >
+           (asleep ? SLEEPER_TIMEOUT_SECONDS : STOP_TIMEOUT_SECONDS) * NS_PER_SECOND;
+}
+
+static bool await_stop(Pause *pause, PausedThread *thread, uint64_t start)
 {
     while (!thread->stopped && !thread->gone) {
         siginfo_t info;
         if (waitid(P_PID, thread->tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL) < 0) {
             thread->gone = errno != EINTR;
-            if (clock_now() > deadline)
+            if (!thread->gone && is_overdue(pause, thread->tid, start))
                 return false;
         } else if (info.si_code == CLD_TRAPPED) {
             note_stop(pause, thread, info.si_status);
@@ -134,9 +153,9 @@ static bool await_stop(Pause *pause, PausedThread *thread, uint64_t deadline)
 
 static bool await_stops(Pause *pause, GError **error)
 {
-    uint64_t deadline = clock_now() + STOP_TIMEOUT_SECONDS * NS_PER_SECOND;
+    uint64_t start = clock_now();
     for (guint i = 0; i < pause->threads->len; i++)
-        if (!await_stop(pause, thread_at(pause, i), deadline))
+        if (!await_stop(pause, thread_at(pause, i), start))
             return loader_fail(error,
                                "cannot pause process %d: thread %d is stuck in the kernel; try "
                                "again, or use --memory-only",

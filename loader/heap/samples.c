@@ -5,9 +5,16 @@
 #include "reports/tally.h"
 #include "symres/mono/heap/census.h"
 
+#include <string.h>
+
 static StackId add_step(Profile *profile, StackId path, const char *step)
 {
-    return step ? profile_add_stack(profile, path, grouping_marker(profile, step)) : path;
+    if (!step)
+        return path;
+    FrameId frame = grouping_marker(profile, step);
+    bool omits_again =
+        path && frame == profile_stack_frame(profile, path) && !strcmp(step, HEAP_STEPS_OMITTED);
+    return omits_again ? path : profile_add_stack(profile, path, frame);
 }
 
 /* Groups may share a path and a class, as those of two domains or of minor paths do. */
@@ -28,10 +35,8 @@ void heap_samples_add(Profile *profile, ThreadId thread, const HeapGraph *graph)
     StringId shared = profile_add_string(profile, HEAP_DETAIL_SHARED);
     for (guint i = 1; i < groups->len; i++) {
         const HeapGroup *group = &g_array_index(groups, HeapGroup, i);
-        const char *step = !rows[i].minor              ? group->step
-                           : rows[group->parent].minor ? NULL
-                                                       : HEAP_STEPS_OMITTED;
-        paths[i] = add_step(profile, paths[group->parent], step);
+        paths[i] = add_step(profile, paths[group->parent],
+                            rows[i].minor ? HEAP_STEPS_OMITTED : group->step);
         StringId label = group->type ? profile_add_string(profile, group->type->name) : 0;
         add_tally(sums, (TallyKey){paths[i], label, 0, 0}, &rows[i].own);
         add_tally(sums, (TallyKey){paths[i], label, shared, 0}, &rows[i].shared);

@@ -23,7 +23,7 @@ from harness import MPROF, compile_program, mprof  # noqa: E402
 from heaps import tell  # noqa: E402
 
 OBJECTS = 10_000_000
-SHAPES = ["lists", "cache", "tangle"]  # see HeapLarge.cs
+SHAPES = ["lists", "cache", "tangle", "forest"]  # see HeapLarge.cs
 PAUSE_GOAL = 1 / 5  # of the heap shot's
 SECONDS_GOAL = 3
 GROWTH_GOAL = 15  # for ten times the objects; caches and the TLB take the rest

@@ -113,6 +113,16 @@ def test_retained_sizes_and_spaces_add_up(start, runtime):
     assert live["large objects"] >= 200000 * 8 and live["major"] >= 200000 * 16
 
 
+def test_countless_small_paths_are_merged_but_a_rare_class_keeps_its_holder(start, runtime):
+    process = start(runtime.mono, compile_program("HeapLarge"), 500000, "forest")
+    snapshot = take_snapshot(process.pid)
+    assert sum(map(snapshot.objects, ("Elm", "Oak", "Ash", "Rare"))) == 500000
+    assert len(snapshot.samples) < 100000
+    assert any(sample.path[-1] == "[...]" for sample in snapshot.of("Elm"))
+    [rare] = snapshot.of("Rare")
+    assert rare.path[0] == "[static] HeapLarge.root" and rare.path[-1].endswith(".C")
+
+
 def test_the_file_holds_no_contents_of_strings(start, runtime):
     snapshot = take_snapshot(start(runtime.mono, compile_program("HeapRoots")).pid)
     assert STATIC + "secret > Secret.Text" in snapshot.paths("System.String")

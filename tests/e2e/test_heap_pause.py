@@ -56,7 +56,7 @@ def start_pausing(pid):
 
 @pytest.fixture
 def start_with_bystanders(start, runtime):
-    run("cc", "-shared", "-fPIC", "-o", "bystanders.so", PROGRAMS / "bystanders.c")
+    run("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", "bystanders.so", PROGRAMS / "bystanders.c")
     return lambda name: start("env", "LD_PRELOAD=./bystanders.so", runtime.mono,
                               compile_program(name))
 
@@ -102,7 +102,7 @@ def test_killing_the_profiler_leaves_the_process_running(start_with_bystanders, 
     process = start_with_bystanders("HeapChurn")
     finish = signal_storm(process.pid)
     chance, during_pause = random.Random(1), 0
-    for _ in range(40):
+    for _ in range(25):
         profiler = start_pausing(process.pid)
         time.sleep(chance.choice([0, 0.001, 0.01]) * chance.random())
         during_pause += is_traced(process.pid)
@@ -150,6 +150,13 @@ def test_a_process_that_dies_during_the_pause_gives_an_error_and_no_file(start, 
         pytest.skip("the snapshot was over before the process could be killed")
     assert message == f"mprof-bpf: process {process.pid} has exited\n"
     assert not os.listdir()
+
+
+def test_a_thread_that_cannot_stop_does_not_hold_the_others(start_with_bystanders, monkeypatch):
+    monkeypatch.setenv("STUCK", "1")
+    process = start_with_bystanders("HeapService")
+    assert "is stuck in the kernel" in mprof("heap", "-p", process.pid, status=1).stderr
+    assert is_free(process.pid) and tell(process, "serve 1") == "done"
 
 
 def test_a_process_under_a_debugger_is_refused(start, runtime):

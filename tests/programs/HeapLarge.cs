@@ -3,9 +3,16 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
+using System.Threading;
 
 class Node { public Node Next; public object Value; }
 class Leaf { public long Low, High; }
+
+class Fork { public Fork A, B, C, D; }
+class Elm : Fork { }
+class Oak : Fork { }
+class Ash : Fork { }
+class Rare : Fork { }
 
 static class HeapLarge
 {
@@ -42,11 +49,32 @@ static class HeapLarge
         return index;
     }
 
+    // A tree of mixed classes, in which nearly every object has a path of its own.
+    static Fork Forest(int objects)
+    {
+        var random = new Random(1);
+        var forks = new Fork[objects];
+        for (int i = objects - 1; i >= 0; i--) {
+            int kind = random.Next(3), first = 4 * i + 1;
+            Func<int, Fork> child = n => first + n < objects ? forks[first + n] : null;
+            forks[i] = i == objects - 1 ? new Rare()
+                     : kind == 0 ? new Elm() : kind == 1 ? new Oak() : (Fork)new Ash();
+            forks[i].A = child(0);
+            forks[i].B = child(1);
+            forks[i].C = child(2);
+            forks[i].D = child(3);
+        }
+        return forks[0];
+    }
+
     static void Main(string[] arguments)
     {
-        int objects = int.Parse(arguments[0]);
-        root = arguments[1] == "lists" ? Lists(objects)
-             : arguments[1] == "tangle" ? Tangle(objects) : Cache(objects);
+        var shapes = new Dictionary<string, Func<int, object>> {
+            ["lists"] = Lists, ["tangle"] = Tangle, ["cache"] = Cache, ["forest"] = Forest,
+        };
+        var builder = new Thread(() => root = shapes[arguments[1]](int.Parse(arguments[0])));
+        builder.Start();
+        builder.Join();
         Console.WriteLine("ready");
         while (Console.ReadLine() != null) {
             var clock = Stopwatch.StartNew();

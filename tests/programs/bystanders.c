@@ -1,17 +1,22 @@
 /*
  * A library to preload. It adds threads that block in the system calls which a stop would
  * interrupt, and counts a real-time signal. Both leave a byte in a file for each occurrence.
+ * With STUCK in the environment, one thread cannot be stopped at all.
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
     COUNTED_SIGNAL = 60, /* real-time, so that each one is queued, and above those Mono takes */
     HOUR = 3600,
+    STACK_SIZE = 1 << 16,
 };
 
 static int interruptions, signals;
@@ -56,6 +61,20 @@ static void in_sleep(void)
     nanosleep(&(struct timespec){.tv_sec = HOUR}, NULL);
 }
 
+/* Until the child ends, this thread sleeps in a way that nothing but SIGKILL interrupts. */
+static int linger(void *unused)
+{
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return pause();
+}
+
+static void in_vfork(void)
+{
+    static char stack[STACK_SIZE];
+    clone(linger, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
+}
+
 static void *stand_by(void *call)
 {
     ((void (*)(void))call)();
@@ -73,7 +92,8 @@ __attribute__((constructor)) static void start(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    void (*calls[])(void) = {in_epoll, in_receive, in_signal_wait, in_sleep};
+    void (*calls[])(void) = {in_epoll, in_receive, in_signal_wait,
+                             getenv("STUCK") ? in_vfork : in_sleep};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, stand_by, calls[i]);

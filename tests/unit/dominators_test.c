@@ -1,4 +1,5 @@
 #include "symres/mono/heap/dominators.h"
+#include "symres/mono/heap/lengauer_tarjan.h"
 #include "symres/mono/heap/pages.h"
 #include "tests/unit/suite.h"
 
@@ -47,18 +48,23 @@ START_TEST(a_node_dominates_exactly_those_lost_without_it)
         Digraph graph = {g_rand_int_range(random, 1, MOST_NODES + 1), first_edge, targets};
         fill_at_random(&graph, random);
         auto_pages Dominator *tree = dominators_find(&graph);
+        uint32_t parents[MOST_NODES], below[MOST_NODES] = {0};
+        lengauer_tarjan(&graph, parents);
+        for (uint32_t node = graph.count - 1; node; node--)
+            below[parents[node]] |= below[node] | 1U << node;
         for (uint32_t at = 0; at < graph.count; at++) {
-            uint32_t dominated = 0, all = (1U << graph.count) - 1;
+            uint32_t dominated = 0, all = (1U << graph.count) - 1, node = tree[at].node;
             for (uint32_t i = at; i < tree[at].end; i++)
                 dominated |= 1U << tree[i].node;
-            if (dominated != (all & ~reachable(&graph, tree[at].node)))
-                ck_abort_msg("round %d, node %u", round, tree[at].node);
+            if (dominated != (all & ~reachable(&graph, node)) ||
+                dominated != (below[node] | 1U << node))
+                ck_abort_msg("round %d, node %u", round, node);
         }
     }
 }
 END_TEST
 
-/* A doubly linked list whose payloads an array holds too: deep, and slow for simpler methods. */
+/* A doubly linked list whose payloads an array holds too: quadratic for simpler methods. */
 START_TEST(a_long_list_with_shared_payloads_is_handled)
 {
     enum {
@@ -84,8 +90,8 @@ START_TEST(a_long_list_with_shared_payloads_is_handled)
         }
     }
     auto_pages Dominator *tree = dominators_find(&(Digraph){count, first_edge, targets});
-    ck_assert_uint_eq(tree[1].node, FIRST_LINK);
-    ck_assert_uint_eq(tree[1].end, 1 + LONG_CHAIN);
+    ck_assert_uint_eq(tree[2].node, FIRST_LINK);
+    ck_assert_uint_eq(tree[2].end, 2 + LONG_CHAIN);
 }
 END_TEST
 

@@ -87,7 +87,7 @@ START_TEST(a_holder_between_two_like_collections_is_kept)
 }
 END_TEST
 
-START_TEST(a_path_too_long_to_read_ends_in_an_omission)
+START_TEST(a_path_too_long_to_read_keeps_its_root_and_its_end)
 {
     g_autoptr(FakeHeap) heap = fake_heap_new();
     uint64_t classes[] = {fake_heap_class(heap, "A", "next"), fake_heap_class(heap, "B", "next"),
@@ -100,8 +100,10 @@ START_TEST(a_path_too_long_to_read_ends_in_an_omission)
     fake_heap_static(heap, "App", "chain", chain);
     g_autofree char *text = describe(heap);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    ck_assert_uint_lt(g_strv_length(lines), 110);
-    ck_assert_ptr_nonnull(strstr(text, ".next;" HEAP_STEPS_OMITTED ";A "));
+    for (char **line = lines; *line; line++)
+        ck_assert_uint_lt(strlen(*line), 110 * strlen("A.next;"));
+    ck_assert(g_regex_match_simple("^.static. App.chain;\\[...];[ABC].next;[ABC] ", text,
+                                   G_REGEX_MULTILINE, 0));
 }
 END_TEST
 
@@ -236,7 +238,7 @@ UNIT_SUITE(heap)
 {
     tcase_add_test(tests, paths_fold_chains_and_collections);
     tcase_add_test(tests, a_holder_between_two_like_collections_is_kept);
-    tcase_add_test(tests, a_path_too_long_to_read_ends_in_an_omission);
+    tcase_add_test(tests, a_path_too_long_to_read_keeps_its_root_and_its_end);
     tcase_add_loop_test(tests, stack_words_keep_the_objects_that_they_point_into, 0, SPACES);
     tcase_add_test(tests, stale_bytes_in_a_free_fragment_are_no_object);
     tcase_add_loop_test(tests, stack_words_do_not_revive_objects_that_await_sweeping, 0, 4);

@@ -7,10 +7,10 @@ enum {
     NAMED_GROUPS = 50000,
     LOOK_AHEAD = 16, /* positions, for prefetching */
 
-    /* The arrays of graph.c and dominators.c. */
+    /* The arrays of graph.c, dominators.c and lengauer_tarjan.c. */
     MARK_BYTES_PER_NODE = 16,
     MARK_BYTES_PER_EDGE = 4,
-    CENSUS_BYTES_PER_NODE = 44,
+    CENSUS_BYTES_PER_NODE = 48,
     CENSUS_BYTES_PER_EDGE = 12,
     FIXED_BYTES = 32 << 20, /* for classes, roots and the rounding to huge pages */
     GROUP_BYTES = 256,      /* in all the tables that have one */

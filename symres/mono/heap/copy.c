@@ -13,6 +13,8 @@ enum {
     PIECES_PER_THREAD = 16,
     THREAD_LIMIT = 8, /* more gain nothing, since memory bandwidth is the bound */
     BLOCK_WORDS = BLOCK_SIZE / WORD,
+    REGION_BLOCKS = 1 << 19,
+    REGIONS = (UINT64_C(1) << ADDRESS_BITS) / BLOCK_SIZE / REGION_BLOCKS,
 };
 
 /* MSBlockInfo.state */
@@ -52,6 +54,7 @@ HeapCopy *heap_copy_new(uint64_t room, uint64_t expected)
     /* The spare words let a header be read whole at the very end. */
     copy->words = pages_new(room + ARRAY_ELEMENTS);
     copy->room = room;
+    copy->used_regions = g_ptr_array_new_with_free_func(pages_free);
     for (uint64_t at = 0; at < expected; at += MEMORY_PAGE_SIZE)
         ((volatile uint64_t *)copy->words)[at / WORD] = 0;
     return copy;
@@ -64,7 +67,8 @@ void heap_copy_free(HeapCopy *copy)
     pages_free(copy->words);
     heap_spaces_free(copy->spaces);
     g_free(copy->large_places);
-    g_free(copy->block_table);
+    pages_free(copy->regions);
+    g_ptr_array_unref(copy->used_regions);
     g_free(copy);
 }
 
@@ -125,30 +129,32 @@ bool heap_copy_fill(HeapCopy *copy, HeapSpaces *spaces, Memory *memory)
     return run(&transfer);
 }
 
-/* The block's entry, or the empty one where it belongs. */
-static CopiedBlock *block_entry(const HeapCopy *copy, uint64_t block)
-{
-    uint32_t index = block / BLOCK_SIZE * UINT64_C(0x9e3779b97f4a7c15) >> 32; /* Fibonacci hash */
-    for (;; index++) {
-        CopiedBlock *entry = &copy->block_table[index & copy->block_mask];
-        if (entry->address == block || !entry->address)
-            return entry;
-    }
-}
-
 void heap_copy_index(HeapCopy *copy)
 {
     const GArray *blocks = copy->spaces->blocks;
-    copy->block_mask = (2U << g_bit_storage(blocks->len)) - 1;
-    copy->block_table = g_new0(CopiedBlock, copy->block_mask + 1);
+    copy->regions = pages_new_array(CopiedBlock *, REGIONS);
     for (guint i = 0; i < blocks->len; i++) {
-        uint64_t address = g_array_index(blocks, uint64_t, i);
+        uint64_t number = g_array_index(blocks, uint64_t, i) / BLOCK_SIZE;
         uint32_t place = copy->space_ends[SPACE_NURSERY] + i * BLOCK_WORDS;
         uint16_t object_size = copy->words[place];
         /* A block that the sweeper is freeing has been cleared. */
-        if (object_size >= OBJECT_HEADER && object_size % WORD == 0)
-            *block_entry(copy, address) = (CopiedBlock){address, place, object_size};
+        if (object_size < OBJECT_HEADER || object_size % WORD || number / REGION_BLOCKS >= REGIONS)
+            continue;
+        CopiedBlock **region = &copy->regions[number / REGION_BLOCKS];
+        if (!*region)
+            g_ptr_array_add(copy->used_regions,
+                            *region = pages_new_array(CopiedBlock, REGION_BLOCKS));
+        (*region)[number % REGION_BLOCKS] = (CopiedBlock){place, object_size};
     }
+}
+
+static const CopiedBlock *find_block(const HeapCopy *copy, uint64_t address)
+{
+    uint64_t number = address / BLOCK_SIZE;
+    const CopiedBlock *region =
+        number / REGION_BLOCKS < REGIONS ? copy->regions[number / REGION_BLOCKS] : NULL;
+    return region && region[number % REGION_BLOCKS].object_size ? &region[number % REGION_BLOCKS]
+                                                                : NULL;
 }
 
 static bool locate_in_block(const CopiedBlock *block, uint32_t offset, HeapSlot *slot)
@@ -186,9 +192,9 @@ bool heap_copy_locate(const HeapCopy *copy, uint64_t address, HeapSlot *slot)
         *slot = (HeapSlot){place, rest, (uint64_t)rest * WORD, address % WORD};
         return true;
     }
-    const CopiedBlock *block = block_entry(copy, address - address % BLOCK_SIZE);
-    return block->address ? locate_in_block(block, address % BLOCK_SIZE, slot)
-                          : locate_large(copy, address, slot);
+    const CopiedBlock *block = find_block(copy, address);
+    return block ? locate_in_block(block, address % BLOCK_SIZE, slot)
+                 : locate_large(copy, address, slot);
 }
 
 HeapSpace heap_copy_space(const HeapCopy *copy, uint32_t place)

@@ -10,8 +10,7 @@
 #define HEAP_COPY_LIMIT (UINT64_C(30) << 30)
 
 typedef struct {
-    uint64_t address; /* 0 in an empty entry */
-    uint32_t place, object_size;
+    uint32_t place, object_size; /* both 0 where there is no block */
 } CopiedBlock;
 
 typedef struct {
@@ -20,8 +19,8 @@ typedef struct {
     HeapSpaces *spaces;
     uint32_t space_ends[SPACES]; /* as places */
     uint32_t *large_places;
-    CopiedBlock *block_table; /* open addressing */
-    uint32_t block_mask;
+    CopiedBlock **regions; /* by an address's high bits, then its middle ones */
+    GPtrArray *used_regions;
 } HeapCopy;
 
 /* The bytes that a copy of these spaces takes. */

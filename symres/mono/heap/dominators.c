@@ -1,146 +1,75 @@
 /*
- * Lengauer and Tarjan's algorithm, with path compression: O(edges x log nodes) at worst. Nothing
- * recurses, since a linked list is as deep as it is long. Nodes go by their depth-first numbers.
- * In a heap most objects have one holder, so only the edges outside the search's tree are stored.
+ * Start from any spanning tree. While an edge leads from outside the subtree of its target's
+ * parent, hang the target under the nearest ancestor that the two share. What remains is the
+ * dominator tree. On a shallow heap that takes two or three passes over the edges, in order, and is
+ * many times faster than a depth-first search that misses the cache at every step. But it can take
+ * quadratic time on a deep one, so past a budget the general algorithm takes over.
  */
 #include "symres/mono/heap/dominators.h"
 
+#include "symres/mono/heap/lengauer_tarjan.h"
 #include "symres/mono/heap/pages.h"
 
-/* An edge into a node from one with a higher number, in a list. Index 0 ends a list. */
-typedef struct {
-    uint32_t from, next;
-} Predecessor;
+#include <stdbool.h>
 
-typedef struct {
-    uint32_t *node;         /* the graph's name for it */
-    uint32_t *ancestor;     /* its parent in the search, until paths are compressed */
-    uint32_t *semi;         /* its semidominator */
-    uint32_t *least;        /* the node with the least `semi` on the way up to `ancestor` */
-    uint32_t *predecessors; /* the head of its list */
-    Predecessor *edges;
-    uint32_t *waiting;   /* the first node whose semidominator this is */
-    uint32_t *dominator; /* while a node waits, the next that waits with it */
-    uint32_t *stack;
-} Search;
+enum {
+    STEPS_PER_EDGE = 10, /* the budget */
+    LOOK_AHEAD = 16,     /* edges, for prefetching */
+};
 
-static void number_nodes(Search *search, const Digraph *graph)
+/* Node 0 has no parent, so a parent is stored plus one, and 0 is "not reached yet". */
+static bool tighten(const Digraph *graph, uint32_t *parents)
 {
-    /* Two arrays that are not in use yet. */
-    uint32_t *number = search->dominator, *next_edge = search->least;
-    uint32_t count = 1, edge_count = 1, at = 0;
-    for (;;) {
-        if (next_edge[at] == graph->first_edge[search->node[at] + 1]) {
-            if (!at)
-                return;
-            at = search->ancestor[at];
-            continue;
-        }
-        uint32_t target = graph->targets[next_edge[at]++], seen = number[target];
-        if (target && !seen) {
-            search->node[count] = target;
-            search->ancestor[count] = search->semi[count] = at;
-            next_edge[count] = graph->first_edge[target];
-            at = number[target] = count++;
-        } else if (at < seen) {
-            search->semi[seen] = MIN(search->semi[seen], at);
-        } else if (seen && seen != at) {
-            search->edges[edge_count] = (Predecessor){at, search->predecessors[seen]};
-            search->predecessors[seen] = edge_count++;
-        }
+    uint32_t edge_count = graph->first_edge[graph->count];
+    int64_t steps = (int64_t)edge_count * STEPS_PER_EDGE;
+    for (bool changed = true; changed; steps -= edge_count) {
+        changed = false;
+        for (uint32_t node = 0; node < graph->count; node++)
+            for (uint32_t edge = graph->first_edge[node]; edge < graph->first_edge[node + 1];
+                 edge++) {
+                __builtin_prefetch(
+                    &parents[graph->targets[MIN(edge + LOOK_AHEAD, edge_count - 1)]]);
+                uint32_t target = graph->targets[edge], from = node + 1;
+                uint32_t common = target && parents[target] ? parents[target] : from;
+                for (; common != from && common != 1; steps--) {
+                    uint32_t *deeper = from > common ? &from : &common;
+                    *deeper = parents[*deeper - 1];
+                }
+                if (steps < 0)
+                    return false;
+                changed |= target && parents[target] && parents[target] != common;
+                parents[target] = common;
+            }
     }
-}
-
-/* The node with the least semidominator among `from` and its ancestors that are above `limit`. */
-static uint32_t evaluate(Search *search, uint32_t from, uint32_t limit)
-{
-    uint32_t *ancestor = search->ancestor, *least = search->least;
-    uint32_t depth = 0, top = from;
-    for (; ancestor[top] > limit; top = ancestor[top])
-        search->stack[depth++] = top;
-    while (depth) {
-        uint32_t below = search->stack[--depth];
-        if (search->semi[least[top]] < search->semi[least[below]])
-            least[below] = least[top];
-        ancestor[below] = ancestor[top];
-        top = below;
-    }
-    return least[from];
-}
-
-static void settle_waiting(Search *search, uint32_t at)
-{
-    for (uint32_t next, node = search->waiting[at]; node; node = next) {
-        next = search->dominator[node];
-        uint32_t least = evaluate(search, node, at);
-        search->dominator[node] = search->semi[least] < at ? least : at;
-    }
-}
-
-static void find_dominators(Search *search, uint32_t count)
-{
-    for (uint32_t at = count - 1; at; at--) {
-        settle_waiting(search, at);
-        uint32_t semi = search->semi[at];
-        for (uint32_t edge = search->predecessors[at]; edge; edge = search->edges[edge].next) {
-            uint32_t least = evaluate(search, search->edges[edge].from, at);
-            semi = MIN(semi, search->semi[least]);
-        }
-        search->semi[at] = semi;
-        search->least[at] = at;
-        if (semi == search->ancestor[at]) {
-            search->dominator[at] = semi;
-        } else {
-            search->dominator[at] = search->waiting[semi];
-            search->waiting[semi] = at;
-        }
-    }
-    settle_waiting(search, 0);
-    for (uint32_t at = 1; at < count; at++)
-        if (search->dominator[at] != search->semi[at])
-            search->dominator[at] = search->dominator[search->dominator[at]];
+    for (uint32_t node = 1; node < graph->count; node++)
+        parents[node]--;
+    return true;
 }
 
 /* A node's number is above its dominator's, so one pass sizes the subtrees and one places them. */
-static Dominator *in_preorder(const Search *search, uint32_t count)
+static Dominator *in_preorder(const uint32_t *dominators, uint32_t count)
 {
-    uint32_t *size = search->semi, *next_position = search->least;
-    for (uint32_t at = 0; at < count; at++)
-        size[at] = 1;
-    for (uint32_t at = count - 1; at; at--)
-        size[search->dominator[at]] += size[at];
+    /* The number of a node's descendants, and once it is placed, where its next child goes. */
+    auto_pages uint32_t *below = pages_new_array(uint32_t, count);
+    for (uint32_t node = count - 1; node; node--)
+        below[dominators[node]] += below[node] + 1;
 
     Dominator *tree = pages_new_array(Dominator, count);
     tree[0] = (Dominator){0, count};
-    next_position[0] = 1;
-    for (uint32_t at = 1; at < count; at++) {
-        uint32_t position = next_position[search->dominator[at]];
-        next_position[search->dominator[at]] += size[at];
-        next_position[at] = position + 1;
-        tree[position] = (Dominator){search->node[at], position + size[at]};
+    below[0] = 1;
+    for (uint32_t node = 1; node < count; node++) {
+        uint32_t position = below[dominators[node]], end = position + below[node] + 1;
+        tree[position] = (Dominator){node, end};
+        below[dominators[node]] = end;
+        below[node] = position + 1;
     }
     return tree;
 }
 
 Dominator *dominators_find(const Digraph *graph)
 {
-    size_t count = graph->count;
-    auto_pages uint32_t *kept = pages_new_array(uint32_t, 4 * count);
-    Search search = {.node = kept,
-                     .semi = kept + count,
-                     .least = kept + 2 * count,
-                     .dominator = kept + 3 * count};
-    {
-        auto_pages uint32_t *scratch = pages_new_array(uint32_t, 4 * count);
-        auto_pages Predecessor *edges =
-            pages_new_array(Predecessor, (size_t)graph->first_edge[count] + 1);
-        search.ancestor = scratch;
-        search.predecessors = scratch + count;
-        search.waiting = scratch + 2 * count;
-        search.stack = scratch + 3 * count;
-        search.edges = edges;
-        number_nodes(&search, graph);
-        find_dominators(&search, count);
-    }
-    return in_preorder(&search, count);
+    auto_pages uint32_t *dominators = pages_new_array(uint32_t, graph->count);
+    if (!tighten(graph, dominators))
+        lengauer_tarjan(graph, dominators);
+    return in_preorder(dominators, graph->count);
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* Node 0 reaches every node. Edges to node 0 are ignored. */
+/* Every node but 0 has an edge from one with a lower number. Edges to node 0 are ignored. */
 typedef struct {
     uint32_t count;
     uint32_t *first_edge; /* by node, with one more at the end */

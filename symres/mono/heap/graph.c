@@ -194,6 +194,8 @@ static void drain(Marker *marker)
 {
     for (;;) {
         if (marker->scanned < marker->graph->edges.count) {
+            uint32_t ahead = MIN(marker->scanned + IN_FLIGHT, marker->graph->edges.count - 1);
+            __builtin_prefetch(&marker->copy->words[marker->places[ahead] + OBJECT_HEADER / WORD]);
             scan(marker, marker->scanned++);
         } else if (marker->retired != marker->issued) {
             retire(marker);

@@ -9,6 +9,8 @@
 enum {
     WORD = 8, /* a reference, and the alignment of objects */
 
+    ADDRESS_BITS = 47, /* the kernel maps nothing higher unless it is asked to */
+
     /* MonoObject, MonoString and MonoArray */
     OBJECT_LOCK = 8,
     OBJECT_HEADER = 16,

@@ -6,6 +6,7 @@
 
 enum {
     DEPTH_LIMIT = 96,
+    ROOT_GROUP_LIMIT = HEAP_GROUP_LIMIT / 4, /* so that one tangle leaves room for other roots */
     MEMO_LIMIT = 1 << 20,
     RECENT = 1 << 13, /* a direct-mapped cache, since every object needs a lookup */
 };
@@ -14,7 +15,6 @@ typedef enum {
     ROLE_PLAIN,
     ROLE_COLLECTION, /* a List or the like */
     ROLE_PART,       /* one of a collection's arrays or nodes */
-    ROLE_OMITTED,
 } Role;
 
 /* From a group, by a way or an interned step, to a type. */
@@ -86,8 +86,14 @@ static uint32_t child(HeapPaths *paths, uint32_t parent, const char *step, const
     const Link *known = g_hash_table_lookup(paths->children, &link);
     if (known)
         return known->to;
-    HeapGroup group = {parent, step, type, group_at(paths, parent)->depth + 1, role};
+    HeapGroup group = {.parent = parent,
+                       .step = step,
+                       .type = type,
+                       .root = parent ? group_at(paths, parent)->root : link.to,
+                       .depth = group_at(paths, parent)->depth + 1,
+                       .role = role};
     g_array_append_val(paths->groups, group);
+    group_at(paths, group.root)->descendants++;
     g_hash_table_add(paths->children, g_memdup2(&link, sizeof link));
     return link.to;
 }
@@ -184,32 +190,30 @@ static uint32_t same_part(const HeapPaths *paths, uint32_t holder, const HeapTyp
     return 0;
 }
 
-static uint32_t omitted(HeapPaths *paths, uint32_t holder, const HeapType *type)
+static bool has_room_below(const HeapPaths *paths, const HeapGroup *holder)
 {
-    /* Once groups run out, the path keeps only its root, so that few more are made. */
-    while (group_at(paths, holder)->role == ROLE_OMITTED ||
-           (paths->groups->len >= HEAP_GROUP_LIMIT && group_at(paths, holder)->type))
-        holder = group_at(paths, holder)->parent;
-    return child(paths, holder, g_string_chunk_insert_const(paths->names, HEAP_STEPS_OMITTED), type,
-                 ROLE_OMITTED);
+    return !holder->type || (holder->depth < DEPTH_LIMIT && paths->groups->len < HEAP_GROUP_LIMIT &&
+                             group_at(paths, holder->root)->descendants < ROOT_GROUP_LIMIT);
 }
 
 static uint32_t follow(HeapPaths *paths, uint32_t from, uint32_t way, const HeapType *type)
 {
     const HeapGroup *holder = group_at(paths, from);
-    if (holder->role == ROLE_OMITTED)
-        return omitted(paths, from, type);
     bool part = in_collection(holder) && way != HEAP_HELD_AS_KEY && can_be_part(type);
     uint32_t folded = part ? same_part(paths, from, type) : 0;
     folded = folded ? folded : repeated(paths, from, type);
     if (folded)
         return folded;
-    if (holder->type && (holder->depth >= DEPTH_LIMIT || paths->groups->len >= HEAP_GROUP_LIMIT))
-        return omitted(paths, from, type);
-    return child(paths, from, step_from(paths, holder, way), type,
-                 part                  ? ROLE_PART
-                 : is_collection(type) ? ROLE_COLLECTION
-                                       : ROLE_PLAIN);
+    Role role = part ? ROLE_PART : is_collection(type) ? ROLE_COLLECTION : ROLE_PLAIN;
+    const char *step = step_from(paths, holder, way);
+    if (has_room_below(paths, holder))
+        return child(paths, from, step, type, role);
+
+    /* The path starts afresh, with the step that named the holder or its collection. */
+    for (; !step && holder->type; holder = group_at(paths, holder->parent))
+        step = holder->step;
+    const char *omitted = g_string_chunk_insert_const(paths->names, HEAP_STEPS_OMITTED);
+    return child(paths, child(paths, holder->root, omitted, NULL, ROLE_PLAIN), step, type, role);
 }
 
 uint32_t heap_paths_follow(HeapPaths *paths, uint32_t holder, uint32_t way, const HeapType *type)

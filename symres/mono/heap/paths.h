@@ -11,12 +11,15 @@
 typedef struct {
     uint32_t parent;
     const char *step;     /* what it adds to its parent's path, interned; or NULL */
-    const HeapType *type; /* NULL for a root, whose name is the step */
+    const HeapType *type; /* NULL for a root, whose name is the step, and for omitted steps */
+    /* The rest is private. */
+    uint32_t root;
+    uint32_t descendants; /* of a root */
     uint16_t depth;
-    uint8_t role; /* private to paths.c */
+    uint8_t role;
 } HeapGroup;
 
-/* Past this many groups, a new path is only its root and HEAP_STEPS_OMITTED. */
+/* Past this many groups, a new path is only its root, HEAP_STEPS_OMITTED and its last step. */
 #define HEAP_GROUP_LIMIT (1U << 19)
 
 /* The step that stands for any that were left out. */

@@ -21,7 +21,6 @@ enum {
     RECORD_LIMIT = 1 << 22, /* registered ranges, their buckets, and chunks of handle stacks */
     WORD_LIMIT = 1 << 28,   /* in all roots together */
     READ_STEP = 4096,       /* words */
-    ADDRESS_BITS = 47,
 };
 
 /* An SgenHashTableEntry that holds a RootRecord. */
