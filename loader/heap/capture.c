@@ -24,6 +24,7 @@ enum {
 };
 
 typedef enum {
+    OUTCOME_COPIED,
     OUTCOME_DONE,
     OUTCOME_FAILED, /* with an error */
     OUTCOME_BUSY,
@@ -238,18 +239,11 @@ static Outcome copy_paused(Attempt *attempt, Pause *pause, HeapRoots **roots, ch
         return OUTCOME_GREW;
     return spaces && target->domains->len && (*roots = read_roots(attempt, pause)) &&
                    heap_copy_fill(attempt->copy, g_steal_pointer(&spaces), memory)
-               ? OUTCOME_DONE
+               ? OUTCOME_COPIED
                : OUTCOME_UNREADABLE;
 }
 
 /* ---- After it ---- */
-
-static HeapGraph *mark(Attempt *attempt, HeapRoots *roots)
-{
-    g_autoptr(Memory) cache = memory_cache_new(address_space_memory(attempt->space));
-    mono_runtime_forget(attempt->runtime);
-    return heap_graph_mark(attempt->target, cache, attempt->copy, roots);
-}
 
 static bool domains_remain(const Attempt *attempt, const char *before)
 {
@@ -263,32 +257,33 @@ static bool domains_remain(const Attempt *attempt, const char *before)
     return kept == old->len && !g_strcmp0(before, after);
 }
 
+static Outcome mark(Attempt *attempt, HeapRoots *roots, const char *domains)
+{
+    g_autoptr(Memory) cache = memory_cache_new(address_space_memory(attempt->space));
+    mono_runtime_forget(attempt->runtime);
+    g_autoptr(HeapGraph) graph = heap_graph_mark(attempt->target, cache, attempt->copy, roots);
+    if (!domains_remain(attempt, domains))
+        return attempt->mark_while_paused ? OUTCOME_UNREADABLE : OUTCOME_UNLOADED;
+    for (HeapSpace space = 0; space < SPACES; space++)
+        attempt->capture->capacity[space] = heap_spaces_capacity(attempt->copy->spaces, space);
+    attempt->capture->graph = g_steal_pointer(&graph);
+    return OUTCOME_DONE;
+}
+
 static Outcome try_once(Attempt *attempt, GError **error)
 {
     g_autoptr(HeapRoots) roots = NULL;
-    g_autoptr(HeapGraph) graph = NULL;
     g_autofree char *domains = NULL;
     await_mutator(attempt->target, address_space_memory(attempt->space));
 
     uint64_t start = clock_now();
     Pause *pause = pause_begin(address_space_proc(attempt->space), error);
     Outcome outcome = pause ? copy_paused(attempt, pause, &roots, &domains, error) : OUTCOME_FAILED;
-    if (outcome == OUTCOME_DONE && attempt->mark_while_paused)
-        graph = mark(attempt, roots);
+    if (outcome == OUTCOME_COPIED && attempt->mark_while_paused)
+        outcome = mark(attempt, roots, domains);
     pause_end(pause);
     attempt->capture->pause_ns += clock_now() - start;
-    if (outcome != OUTCOME_DONE)
-        return outcome;
-
-    if (!graph) {
-        graph = mark(attempt, roots);
-        if (!domains_remain(attempt, domains))
-            return OUTCOME_UNLOADED;
-    }
-    for (HeapSpace space = 0; space < SPACES; space++)
-        attempt->capture->capacity[space] = heap_spaces_capacity(attempt->copy->spaces, space);
-    attempt->capture->graph = g_steal_pointer(&graph);
-    return OUTCOME_DONE;
+    return outcome == OUTCOME_COPIED ? mark(attempt, roots, domains) : outcome;
 }
 
 static bool keep_trying(Attempt *attempt, GError **error)
@@ -300,7 +295,9 @@ static bool keep_trying(Attempt *attempt, GError **error)
             return outcome == OUTCOME_DONE;
         if (outcome == OUTCOME_UNREADABLE && ++unreadable == UNREADABLE_TRIES)
             return fail_unreadable(attempt->space, attempt->target, error);
-        if (outcome != OUTCOME_UNLOADED && clock_now() > deadline)
+        if (outcome == OUTCOME_UNLOADED)
+            deadline = clock_now() + PATIENCE_SECONDS * NS_PER_SECOND;
+        if (clock_now() > deadline)
             return loader_fail(error,
                                "process %d has been collecting for %d s, and its heap can be read "
                                "only between collections; `threads` shows what it is doing",

@@ -92,6 +92,14 @@ def test_a_runtime_that_is_a_library_in_a_native_host_is_read(start, runtime):
     check_roots(take_snapshot(process.pid))
 
 
+@runtimes.on(*SGEN)
+def test_the_locals_of_interpreted_methods_are_roots(start, runtime):
+    process = start(runtime.mono, "--interpreter", compile_program("HeapRoots"))
+    snapshot = take_snapshot(process.pid)
+    assert (snapshot.objects("ByStack"), snapshot.objects("ByInteriorPointer[]")) == (119, 1)
+    assert not snapshot.notices
+
+
 def test_a_process_in_a_container_is_read_from_outside(start, runtime):
     outer = start("unshare", "--pid", "--mount-proc", "--kill-child", runtime.mono,
                   compile_program("HeapRoots"))

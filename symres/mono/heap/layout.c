@@ -1,6 +1,8 @@
 #include "symres/mono/heap/layout.h"
 
 static const HeapLayout layouts[] = {
+    {6, 12, .vtable_flags = 47, .vtable_slots = 72, .thread_critical = 1200,
+     .jit_data_interpreter = 2144},
     {6, 0, .vtable_flags = 47, .vtable_slots = 72, .thread_critical = 1200},
     {5, 0, .vtable_flags = 46, .vtable_slots = 64, .thread_critical = 1192},
 };

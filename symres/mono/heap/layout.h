@@ -93,6 +93,13 @@ enum {
     HANDLE_CHUNK_HANDLES = 24,
     HANDLE_CHUNK_CAPACITY = 125,
 
+    /* From 6.12: MonoThreadInfo, the interpreter's ThreadContext, and its StackFragment */
+    THREAD_JIT_DATA = 1096,
+    INTERPRETER_FIRST_FRAGMENT = 72,
+    INTERPRETER_CURRENT_FRAGMENT = 88,
+    STACK_FRAGMENT_NEXT = 16, /* it starts with the end of the part in use */
+    STACK_FRAGMENT_DATA = 24,
+
     /* Thread and context statics, and the MonoBitSet that says which are references */
     SPECIAL_CHUNKS = 8,
     BIT_SET_WORDS = 16,
@@ -101,8 +108,9 @@ enum {
 typedef struct {
     uint8_t major, minor; /* the first version with this layout */
     uint8_t vtable_flags;
-    uint8_t vtable_slots;     /* after a class's methods, the address of its static fields */
-    uint16_t thread_critical; /* in_critical_region */
+    uint8_t vtable_slots;          /* after a class's methods, the address of its static fields */
+    uint16_t thread_critical;      /* in_critical_region */
+    uint16_t jit_data_interpreter; /* interp_context; 0 where it uses the thread's own stack */
 } HeapLayout;
 
 /* NULL for a version that is too old. */

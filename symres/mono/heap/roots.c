@@ -202,6 +202,28 @@ static bool add_handle_stack(Reader *reader, HeapRoot like, uint64_t stack)
     return true;
 }
 
+/* The locals of interpreted methods: fragments from the first one to the current one. */
+static bool add_interpreter_stack(Reader *reader, HeapRoot like, uint64_t info)
+{
+    uint16_t offset = reader->target->layout->jit_data_interpreter;
+    if (!offset)
+        return true;
+    Memory *memory = reader->memory;
+    uint64_t context =
+        memory_read_u64(memory, memory_read_u64(memory, info + THREAD_JIT_DATA) + offset);
+    uint64_t current = memory_read_u64(memory, context + INTERPRETER_CURRENT_FRAGMENT);
+    uint64_t fragment = memory_read_u64(memory, context + INTERPRETER_FIRST_FRAGMENT);
+    while (current && fragment) {
+        uint64_t data = fragment + STACK_FRAGMENT_DATA, end = memory_read_u64(memory, fragment);
+        if (++reader->records > RECORD_LIMIT ||
+            !add_words(reader, ROOT_STACK, like, data, (MAX(end, data) - data) / WORD))
+            return false;
+        fragment =
+            fragment == current ? 0 : memory_read_u64(memory, fragment + STACK_FRAGMENT_NEXT);
+    }
+    return true;
+}
+
 static bool add_thread(Reader *reader, const HeapThread *thread)
 {
     HeapRoot root = {.owner = reader->roots->thread_names->len, .conservative = true};
@@ -212,6 +234,7 @@ static bool add_thread(Reader *reader, const HeapThread *thread)
     }
     uint64_t start = thread->stack.start - thread->stack.start % WORD;
     return add_words(reader, ROOT_STACK, root, start, (thread->stack.end - start) / WORD) &&
+           add_interpreter_stack(reader, root, thread->info) &&
            add_handle_stack(reader, root,
                             memory_read_u64(reader->memory, thread->info + THREAD_HANDLE_STACK));
 }
