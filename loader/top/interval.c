@@ -10,7 +10,8 @@ static IntervalEvent sum_event(Profile *names, const Profile *profile, EventKind
 {
     CallTreeShape shape = {BY_METHOD, .threads = true, .labels = true, .without_idle = true};
     g_autoptr(CallTree) tree = call_tree_new(names, profile, event, shape);
-    IntervalEvent sum = {*call_tree_totals(tree), tally_new(), call_tree_sums(tree)};
+    g_auto(CallTreeSums) sums = call_tree_sums(tree);
+    IntervalEvent sum = {*call_tree_totals(tree), tally_new(), g_steal_pointer(&sums.calls)};
     for (size_t i = 0; i < tally_count(call_tree_leaves(tree)); i++) {
         const TallyRow *leaf = tally_row(call_tree_leaves(tree), i);
         tally_at(sum.leaves, leaf->key)->totals = leaf->totals;
@@ -33,7 +34,7 @@ void interval_free(Interval *interval)
 {
     for (EventKind event = 0; event < EVENT_KINDS; event++) {
         g_clear_pointer(&interval->events[event].leaves, tally_free);
-        call_tree_sums_clear(&interval->events[event].sums);
+        g_clear_pointer(&interval->events[event].calls, tally_free);
     }
     profile_free(interval->names);
     g_free(interval);

@@ -8,7 +8,7 @@
 typedef struct {
     Totals totals;
     Tally *leaves;
-    CallTreeSums sums;
+    Tally *calls; /* as in CallTreeSums */
 } IntervalEvent;
 
 typedef struct {

@@ -87,8 +87,8 @@ static void collect_column(const Collector *at, const ViewColumn *column)
     if (!event->leaves)
         return;
     if (column->figure == FIGURE_TOTAL) {
-        for (size_t i = 0; i < tally_count(event->sums.calls); i++) {
-            const TallyRow *call = tally_row(event->sums.calls, i);
+        for (size_t i = 0; i < tally_count(event->calls); i++) {
+            const TallyRow *call = tally_row(event->calls, i);
             if (call->key.second) /* what has no caller is a thread */
                 collect(at, call->key.first, &call->totals);
         }

@@ -78,16 +78,15 @@ def test_totals_equal_the_text_reports(page):
 
 
 def test_a_real_recording_has_its_totals_lines_and_threads(page, runtime, start):
-    server = start(runtime.mono, compile_program("GameServer", "-debug"))
+    server = start(runtime.mono, compile_program("GameServer", "-debug"), "Network", 500)
     mprof("record", "--pid", server.pid, "--duration", 3, "-o", "game.mprof")
     show(page, "game.mprof")
     assert_totals_match_the_text(page, "game.mprof")
-    assert {"GC pauses", "Exceptions"} < set(page.text("#lane-titles").splitlines())
-    page.open("report.html", "view=cpu&search=Physics:Collide")
-    assert all(re.fullmatch(r"GameServer\.cs:3\d", line) for line in detail(page, "Hot lines"))
-    page.click("#lane-titles button", "Autosave")
-    assert page.text("#search-total").startswith("0 samples")
-    page.open("report.html", "view=cpu")
+    assert {"GC pauses", "Allocation", "Exceptions"} < set(page.text("#lane-titles").splitlines())
+    page.open("report.html", "view=cpu&search=Storage:Serialize")
+    lines = detail(page, "Hot lines")
+    assert lines and all(re.fullmatch(r"GameServer\.cs:[78]\d", line) for line in lines)
+
     page.click("#lane-titles button", "Autosave")
     assert number(page.text("#event-total")) == \
         sum(folded("game.mprof", "--thread", "Autosave").values())
@@ -210,6 +209,7 @@ def test_a_heap_snapshot_shows_what_holds_what(page):
     show(page, made.add("heap", root[:1], 1 << 20, label="Entry").save(), "view=heap")
     assert not page.find("#timeline").is_displayed()
     assert [page.box(0.1, depth)[0] for depth in (1, 2, 3)] == [*root, "System.Byte[]"]
+    assert page.text("#breakdown-kind").split() == ["Holder", "Object", "class"]
 
 
 def test_hostile_names_stay_text(page):

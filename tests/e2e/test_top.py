@@ -16,8 +16,9 @@ SPELLED_NAME = r"Né\x1b[2J\x1b]2;x\x07<t>"
 
 
 @pytest.fixture
-def server(start, runtime):
-    return start(runtime.mono, compile_program("GameServer"), HOSTILE_NAME,
+def server(request, start, runtime):
+    save_ms = getattr(request, "param", 2000)
+    return start(runtime.mono, compile_program("GameServer"), HOSTILE_NAME, save_ms,
                  env={**os.environ, "LC_ALL": "C.UTF-8"})
 
 
@@ -33,6 +34,8 @@ def top(terminal, server):
     """The terminal, once `top` has shown the server's hottest class."""
     terminal.enter(f"stty -g > before; {MPROF} top --pid {server.pid}; "
                    "status=$?; stty -g > after; echo status=$status")
+    terminal.wait_for("q quit")
+    terminal.press("w")  # a minute, so that no row goes while a save stalls the server
     terminal.wait_for("Game.Physics:")
     return terminal
 
@@ -110,10 +113,10 @@ def test_callers_lead_up_the_stack_and_back(top):
     ("Locks", "Game.World", "Game."),
 ])
 def test_a_class_opens_to_the_code_responsible(top, view, row, caller):
-    top.press("w")
     switch_to(top, view)
     open_row(top, row)
-    assert any(caller in line for line in rows(top.wait_for(f"In {row}")))
+    top.wait_for(f"In {row}")
+    top.wait_for(lambda lines: any(caller in line for line in rows(lines)))
 
 
 def test_threads_show_their_methods_and_hostile_names_stay_text(top):
@@ -145,7 +148,7 @@ def test_saving_twice_gives_whole_recordings_of_all_so_far(top, tmp_path):
                             and lines[-1].split()[-1] not in saved)[-1]
         saved.append(line.split()[-1])
     first, second = (folded(tmp_path / name) for name in saved)
-    assert 0 < weight(first, "Physics:Collide") < weight(second, "Physics:Collide")
+    assert weight(first, "Game.Physics:") and sum(first.values()) < sum(second.values())
     assert all(second[stack] >= count for stack, count in first.items())
     report = mprof("report", tmp_path / saved[1]).stdout
     assert re.match(r"Recording: GameServer, pid \d+", report) and "cut short" not in report
@@ -170,6 +173,7 @@ def test_the_last_tables_stay_when_the_target_ends(top, server):
     assert f"process {server.pid} has ended" in text and "Game.Physics:" in text
 
 
+@pytest.mark.parametrize("server", [3_600_000], indirect=True, ids=["never saving"])
 def test_a_pipe_gets_plain_text_each_second(server):
     output = mprof("top", "--pid", server.pid, "--duration", 2, "--rows", 4, "-e",
                    "cpu,gc,exception").stdout

@@ -1,6 +1,6 @@
 // A small game server to look at: named threads that compute, allocate, contend and throw, and a
-// save that stalls them every two seconds. It runs until its input ends. The argument, if any,
-// names the network thread.
+// save that stalls them now and then. It runs until its input ends.
+// Arguments, if any: the network thread's name, and the milliseconds between saves.
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -101,7 +101,8 @@ namespace Game
             var world = new World();
             Repeat("Physics", 10, Physics.Step, world);
             Repeat(arguments.FirstOrDefault() ?? "Network", 10, Network.Broadcast, world);
-            Repeat("Autosave", 2000, Storage.Save, world);
+            Repeat("Autosave", arguments.Length > 1 ? int.Parse(arguments[1]) : 2000,
+                   Storage.Save, world);
             Console.WriteLine("ready");
             Console.ReadLine();
         }

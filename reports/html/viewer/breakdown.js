@@ -23,9 +23,11 @@ const DETAIL_ROWS = 8;
 /**
  * The groupings that the page can offer: a report that is already grouped has only its own.
  * @param {PageData} page
+ * @param {EventData} event
  * @returns {[Grouping, string][]}
  */
-export function groupingChoices({ by, before }) {
+export function groupingChoices({ by, before }, { name }) {
+    if (name === "heap") return [["method", "Holder"]];
     if (by !== "method" && by !== "line") return [["method", by[0].toUpperCase() + by.slice(1)]];
     const all = /** @type {[Grouping, string][]} */ (Object.entries(GROUPING_TITLES));
     return all.filter(([grouping]) => grouping !== "line" || !before || by === "line");
@@ -54,7 +56,7 @@ export class Breakdown {
     show(weights, { table, search }) {
         const labels = labelColumn(weights.event);
         /** @type {[string, string][]} */
-        const kinds = groupingChoices(this.page);
+        const kinds = groupingChoices(this.page, weights.event.data);
         if (labels) kinds.push(["label", labels.title]);
         if (!this.page.before && !weights.event.data.isSnapshot) kinds.push(["thread", "Thread"]);
         const [kind, title] = kinds.find(([name]) => name === table) ?? kinds[0];

@@ -26,13 +26,7 @@ export class EventView {
         this.choose = choose;
         this.breakdown = new Breakdown(page, choose);
         this.flameGraph = new FlameGraph((frame) => this.breakdown.follow(frame));
-        this.groupings = groupingChoices(page);
         const { searchBox, framesList } = this;
-        const options = this.groupings.map(
-            ([by, title]) => new Option(`By ${title.toLowerCase()}`, by),
-        );
-        fill(framesList, ...options);
-        framesList.hidden = options.length < 2;
         framesList.onchange = () => choose({ frames: framesList.value });
         searchBox.oninput = () => choose({ search: searchBox.value });
     }
@@ -42,18 +36,35 @@ export class EventView {
      * @param {Choices} choices
      */
     show(weights, choices) {
-        const [by] = this.groupings.find(([name]) => name === choices.frames) ?? this.groupings[0];
+        const groupings = groupingChoices(this.page, weights.event.data);
+        const [by] = groupings.find(([name]) => name === choices.frames) ?? groupings[0];
         const boxes = new FlameBoxes(weights, by, choices.inverted, choices.widths);
         const [figure, context] = headline(weights, this.page.recording, choices);
         part("event-total").textContent = figure;
         fill(part("event-context"), context, ...caveats(weights, choices));
-        this.framesList.value = by;
+        this.#showGroupings(groupings, by);
         this.#showControls(weights.event.data, choices);
         this.#showSearch(boxes, choices.search);
         this.#showLegend(weights);
         this.flameGraph.show(boxes, choices.search);
         this.breakdown.show(weights, choices);
         this.#showFinding(weights.event.data.name);
+    }
+
+    /**
+     * @param {[Grouping, string][]} groupings
+     * @param {Grouping} chosen
+     */
+    #showGroupings(groupings, chosen) {
+        const { framesList } = this;
+        if (framesList.length !== groupings.length) {
+            fill(
+                framesList,
+                ...groupings.map(([by, title]) => new Option(`By ${title.toLowerCase()}`, by)),
+            );
+        }
+        framesList.hidden = groupings.length < 2;
+        framesList.value = chosen;
     }
 
     /** @param {string} name of the event */
@@ -127,7 +138,7 @@ export class EventView {
     /** @param {Weights} weights */
     #showLegend({ event, before }) {
         const labels = event.data.labelIsLeaf && labelColumn(event);
-        const present = new Set(event.kinds);
+        const present = new Set(event.kinds.subarray(1));
         const kinds = FRAME_KINDS.filter((kind, index) => present.has(index) && kind !== "marker");
         const keys = before
             ? [

@@ -69,14 +69,15 @@ export class FlamePainter {
      * @param {string} name
      * @returns {[string, number]}
      */
-    #colour({ frame, now, before, variance }, name) {
-        const { event, weights } = this.boxes;
+    #colour({ frame, now, before, variance, parent, children }, name) {
+        const { event, weights, inverted, root } = this.boxes;
         if (weights.before) {
             if (isNoise(now - before, variance)) return ["marker", 0.6];
             const change = (now - before) / Math.max(now, before);
             return [change > 0 ? "more" : "less", 0.3 + 0.7 * Math.abs(change)];
         }
-        const isLabel = frame && event.data.labelIsLeaf && weights.now.byLabel[frame];
+        const isLeaf = inverted ? parent === root : !children?.length;
+        const isLabel = frame && isLeaf && event.data.labelIsLeaf && weights.now.byLabel[frame];
         const kind = isLabel ? "label" : frame ? event.kind(frame) : "marker";
         return [kind, 0.68 + 0.32 * nameShade(name)];
     }

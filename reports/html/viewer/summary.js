@@ -50,7 +50,11 @@ function findingCard(finding, event, inDepth, choose) {
         leads ? facts[0] : "",
         [
             ...(describesRecording(finding) ? [] : text),
-            ...tables.map((table) => findingTable(table, inDepth, opener)),
+            element(
+                "div",
+                { className: "columns" },
+                ...tables.map((table) => findingTable(table, inDepth, opener)),
+            ),
         ],
     );
 }
@@ -68,6 +72,10 @@ export function showFindings(page, events, choose) {
         const inDepth = !event && !describesRecording(brief) && brief.key !== "profiler";
         return [findingCard(inDepth ? page.inDepth[index] : brief, event, inDepth, choose)];
     });
+    // An event with nothing to list does not lead.
+    const isEmpty = (/** @type {HTMLElement} */ each) => Number(!each.querySelector("table"));
+    cards.sort((a, b) => isEmpty(a) - isEmpty(b));
+    if (events.length < 2) cards.forEach((each) => each.classList.add("wide"));
     fill(part("summary"), ...cards);
 }
 
