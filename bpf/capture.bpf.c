@@ -163,7 +163,7 @@ static long send_stack_page(__u32 index, struct page_copy *copy)
     __u64 address = copy->from + (__u64)index * STACK_PAGE_SIZE;
     /* Leave room for the records that cannot be done without. */
     if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
-        bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2)
+        bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
         return REPEAT_DONE;
     struct stack_page_record *page = bpf_ringbuf_reserve(&ring, sizeof *page, 0);
     if (!page)

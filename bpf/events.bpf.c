@@ -76,7 +76,7 @@ __noinline int ring_wake_flag(__u32 urgency)
 {
     if (wake_for == URGENCY_NONE ||
         (urgency < wake_for && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
-                                   bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8))
+                                   bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 16))
         return BPF_RB_NO_WAKEUP;
     wake_for = URGENCY_NONE;
     return BPF_RB_FORCE_WAKEUP;

@@ -136,19 +136,29 @@ void programs_select(Programs *programs, const char *group)
             bpf_map__set_autocreate(map, true);
 }
 
+/* The number after `field` in a file of /proc, or 0. */
+static guint64 read_figure(const char *path, const char *field)
+{
+    g_autofree char *text = NULL;
+    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, field) : NULL;
+    return line ? g_ascii_strtoull(line + strlen(field), NULL, 10) : 0;
+}
+
 static guint64 map_memory(const Programs *programs)
 {
-    static const char field[] = "memlock:";
     guint64 total = 0;
     struct bpf_map *map;
     bpf_object__for_each_map (map, programs->bpf->obj) {
         g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", bpf_map__fd(map));
-        g_autofree char *text = NULL;
-        const char *line =
-            g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, field) : NULL;
-        total += line ? g_ascii_strtoull(line + strlen(field), NULL, 10) : 0;
+        total += read_figure(path, "memlock:");
     }
     return total;
+}
+
+guint64 programs_peak_memory(const Programs *programs)
+{
+    /* getrusage would count the peak of whatever ran exec to start us. */
+    return read_figure("/proc/self/status", "VmHWM:") * 1024 + programs->map_memory;
 }
 
 bool programs_load(Programs *programs, GError **error)

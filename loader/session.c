@@ -201,12 +201,8 @@ bool session_records(const Session *session, pid_t pid)
 
 static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
 {
-    g_autofree char *path = g_find_program_in_path(program);
-    g_autofree char *real_path = path ? realpath(path, NULL) : NULL;
-    int fd = real_path ? proc_open_path(NULL, real_path, NULL) : -1;
-    g_autoptr(Module) module =
-        fd < 0 ? NULL : module_cache_open(session->modules, fd, real_path, NULL);
-    if (!module || !module_is_runtime(module))
+    g_autoptr(Module) module = module_cache_open_runtime(session->modules, program);
+    if (!module)
         return false;
     if (module_binary(module, NULL))
         source_set_attach(session->sources, pid, module);
@@ -294,21 +290,20 @@ bool session_run(Session *session, uint64_t deadline, const int *fds, size_t cou
 static Profile *update_profile(Session *session, uint64_t now)
 {
     Recorder *recorder = &session->recorder;
-    source_set_flush(session->sources, now);
     /* So that nothing is counted as taken in this Profile and then reported in the next. */
     for (int tries = 0; source_set_count(session->sources) && tries < COUNTING_TRIES; tries++)
         drain(session, clock_now() + SHORTEST_NAP);
+    source_set_flush(session->sources, now);
+    source_set_count(session->sources);
     if (recorder->bpf->bss->untracked_processes)
         journal_notice(&recorder->journal,
                        "some children were not followed: more than %d processes were alive at once",
                        PROCESS_LIMIT);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
     ProfileInfo *info = profile_info(recorder->journal.profile);
     info->duration = journal_time(&recorder->journal, now);
     info->profiler_cpu_ns = own_cpu_time() - session->cpu_before;
     info->profiler_bpf_ns = recorder->bpf->bss->capture_ns - session->bpf_before;
-    info->profiler_memory_bytes = usage.ru_maxrss * 1024 + recorder->programs->map_memory;
+    info->profiler_memory_bytes = programs_peak_memory(recorder->programs);
     return recorder->journal.profile;
 }
 

@@ -102,6 +102,15 @@ Module *module_cache_open(ModuleCache *cache, int fd, const char *path, const Pr
     return module_ref(module);
 }
 
+Module *module_cache_open_runtime(ModuleCache *cache, const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    g_autofree char *real_path = path ? realpath(path, NULL) : NULL;
+    int fd = real_path ? proc_open_path(NULL, real_path, NULL) : -1;
+    g_autoptr(Module) module = fd < 0 ? NULL : module_cache_open(cache, fd, real_path, NULL);
+    return module && module->is_runtime ? g_steal_pointer(&module) : NULL;
+}
+
 Module *module_cache_open_vdso(ModuleCache *cache, size_t size)
 {
     Module *module = g_hash_table_lookup(cache->modules, vdso_name);

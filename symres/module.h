@@ -20,6 +20,9 @@ void module_cache_trim(ModuleCache *cache);
 /* A new reference, or NULL if `fd`, which it takes, is no ELF file. `proc` may be NULL. */
 Module *module_cache_open(ModuleCache *cache, int fd, const char *path, const Proc *proc);
 
+/* The same for a program as our own shell would find it; NULL unless that is a Mono runtime. */
+Module *module_cache_open_runtime(ModuleCache *cache, const char *program);
+
 /* A new reference to the kernel's vDSO, which is `size` bytes in every process. */
 Module *module_cache_open_vdso(ModuleCache *cache, size_t size);
 

@@ -92,6 +92,17 @@ CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint6
     return code;
 }
 
+GPtrArray *symbolizer_list_code(Symbolizer *symbolizer, Memory *memory)
+{
+    g_autoptr(GArray) entries =
+        jit_table_list(address_space_runtime(symbolizer->space, NULL), memory);
+    GPtrArray *codes = g_ptr_array_new_full(entries->len, (GDestroyNotify)compiled_code_free);
+    for (guint i = 0; i < entries->len; i++)
+        g_ptr_array_add(codes, symbolizer_read_code(symbolizer, memory,
+                                                    g_array_index(entries, JitInfo, i).address));
+    return codes;
+}
+
 Symbol compiled_code_symbol(const CompiledCode *code)
 {
     return (Symbol){.kind = code->kind,

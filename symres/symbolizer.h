@@ -16,11 +16,10 @@ typedef enum {
 
 /* Any string may be NULL. */
 typedef struct {
-    SymbolKind kind;
     const char *name, *module, *class_name, *name_space, *file;
-    uint32_t line;
+    SymbolKind kind;
+    uint32_t line, il_offset;
     bool has_il_offset;
-    uint32_t il_offset;
 } Symbol;
 
 /* An entry of the JIT table as it once was. It stays true after the code is freed. */
@@ -52,6 +51,9 @@ PerfMap *symbolizer_perf_map(const Symbolizer *symbolizer);
 
 /* Describes a MonoJitInfo. Its kind is SYMBOL_UNKNOWN if it cannot be read. */
 CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint64_t jit_info);
+
+/* The same for every entry of the JIT table, as CompiledCode. The runtime must be valid. */
+GPtrArray *symbolizer_list_code(Symbolizer *symbolizer, Memory *memory);
 
 /* The method as a whole. The strings are those of `code`. */
 Symbol compiled_code_symbol(const CompiledCode *code);
