@@ -40,7 +40,7 @@ static int run(const Command *command, int argc, char **argv, GError **error)
         {"memory-only", 0, 0, G_OPTION_ARG_NONE, &memory_only,
          "Only split the process's memory, without pausing it", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Save the snapshot and print nothing", NULL},
-        {NULL},
+        {0},
     };
     bool done = command_parse(command, options, 0, &argc, &argv, error) &&
                 (pid > 0 || usage_fail(error, "name the process with --pid PID")) &&
