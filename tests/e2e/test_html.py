@@ -136,6 +136,11 @@ def test_a_range_filters_everything_as_from_and_to_do(page):
     assert page.find("#from").get_property("value") == start, "the address keeps the choice"
 
 
+def test_a_range_within_a_pause_says_that_one_was_under_way(page):
+    show(page, shop().save(), f"view=gc&from={8050 * MS}&to={8150 * MS}")
+    assert "100 ms more began before the range" in page.text("#event-context")
+
+
 def test_the_timeline_has_a_lane_for_each_thread_and_event(page):
     show(page, shop().save())
     assert page.text("#lane-titles").splitlines() == [

@@ -41,7 +41,7 @@ export function headline(weights, recording, { from, to }) {
  * @param {Weights} weights
  * @param {Choices} choices
  */
-export function caveats({ event, estimates }, choices) {
+export function caveats({ event, estimates, carriedIn }, choices) {
     const { lost, scale = 1, isSnapshot } = event.data;
     const { resolution } = event.samples;
     const count = (/** @type {number} */ number) => formatAmount(number, "count");
@@ -53,6 +53,7 @@ export function caveats({ event, estimates }, choices) {
         Math.abs(scale - 1) > 0.005 && `old scaled by ${scale.toFixed(2)} to match`,
         ranged && resolution && `times rounded to ${formatAmount(resolution, "nanoseconds")}`,
         event.data.samples.idle && !choices.idle && "idle time left out",
+        carriedIn && `${formatAmount(carriedIn, "nanoseconds")} more began before the range`,
         ranged && isSnapshot && "not limited to the selected time",
     ];
     return texts.map((text) => (text ? element("span", { className: "caveat" }, text) : null));

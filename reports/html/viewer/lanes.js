@@ -107,14 +107,16 @@ export function cpuLanes({ samples }, recording, { shown, others }, range, count
     }
     const format = (/** @type {number} */ cores) =>
         cores === 1 ? "1 core" : `${cores.toFixed(2)} cores`;
+    // One scale for all threads, so that they can be compared.
+    const full = Math.min(1, Math.max(...shown.map((thread) => Math.max(...byThread[thread]))));
     /** @type {Lane[]} */
     const lanes = shown.map((thread) => {
         const title = recording.threads[thread];
-        return { title, event: "cpu", thread, bins: byThread[thread], full: 1, format };
+        return { title, event: "cpu", thread, bins: byThread[thread], full, format };
     });
     if (others) {
         const title = `${others} other thread${others > 1 ? "s" : ""}`;
-        lanes.push({ title, event: "cpu", bins: rest, full: Math.max(1, ...rest), format });
+        lanes.push({ title, event: "cpu", bins: rest, full: Math.max(full, ...rest), format });
     }
     return lanes;
 }
@@ -143,8 +145,9 @@ function eventLane({ data, samples }, grid) {
     const format = (value) => {
         if (pauses) return formatAmount(value, unit);
         if (!lasts) return `${mark}${formatAmount(value, unit)}/s`;
-        const oneAtATime = name === "jit" || name === "gc";
-        return oneAtATime ? `${formatShare(value, 1)} busy` : `${mark}${value.toFixed(2)} threads`;
+        return name === "gc"
+            ? `${formatShare(value, 1)} paused`
+            : `${mark}${value.toFixed(2)} threads`;
     };
     return { title: LANE_TITLES[name], event: name, bins, full: Math.max(...bins), format };
 }

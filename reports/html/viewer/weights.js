@@ -138,6 +138,23 @@ function samplingVariances(samples, amounts) {
     return amounts.map((amount, row) => amount ** 2 / independent[row]);
 }
 
+/**
+ * How much of the range is taken by pauses and waits that began before it, and so do not count.
+ * @param {EventData} type
+ * @param {Samples} samples
+ * @param {Choices} choices
+ */
+function timeCarriedIn(type, samples, choices) {
+    const { from, to } = choices;
+    if (!to || type.unit !== "nanoseconds" || type.name === "wall" || samples.resolution) return 0;
+    const times = samples.column("time");
+    const earlier = selectAmounts(type, samples, { ...choices, from: 0, counts: false });
+    return earlier.reduce((sum, length, row) => {
+        const overlap = Math.min(times[row] + length, to) - from;
+        return times[row] < from && overlap > 0 ? sum + overlap : sum;
+    }, 0);
+}
+
 export class Weights {
     /**
      * @param {EventModel} event
@@ -158,6 +175,7 @@ export class Weights {
         this.estimates = samples.data.estimates
             ? samples.column("estimates").reduce((sum, n, row) => sum + (amounts[row] && n), 0)
             : 0;
+        this.carriedIn = timeCarriedIn(data, samples, choices);
         if (!before) return;
 
         const scale = data.scale ?? 1;
