@@ -18,6 +18,8 @@ struct budget {
  */
 static __always_inline __u32 budget_admit(struct budget *budget, __u64 now, __u32 per_second)
 {
+    /* Or clang splits a static budget into its fields, with BTF that the kernel rejects. */
+    barrier_var(budget);
     __u64 elapsed = now - budget->window_start;
     if ((__s64)elapsed >= BUDGET_WINDOW_NS) {
         __u64 rate = (__u64)budget->offered * BUDGET_WINDOW_NS / elapsed;

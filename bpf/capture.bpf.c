@@ -120,6 +120,7 @@ WALK_HELPER bool host_name_is_new(struct walk *walk)
 WALK_HELPER bool host_announce_name(struct walk *walk)
 {
     __u64 size = offsetof(struct name_record, copies) + walk->name.size;
+    barrier_var(size);
     return size <= sizeof walk->name && announce(walk->name.id, &walk->name, size, true);
 }
 
@@ -228,7 +229,8 @@ __noinline int capture_walk(struct walk *walk, __u64 *key)
     if (!walk || !key)
         return 0;
     struct stack_record *stack = &walk->stack;
-    const struct mono_runtime *runtime = bpf_map_lookup_elem(&runtimes, &stack->header.process);
+    __u32 process = stack->header.process; /* Linux 6.1 takes no key from a function's argument */
+    const struct mono_runtime *runtime = bpf_map_lookup_elem(&runtimes, &process);
     walk->has_runtime = runtime != NULL;
     if (runtime)
         walk->runtime = *runtime;
@@ -247,6 +249,7 @@ __noinline int capture_walk(struct walk *walk, __u64 *key)
     /* A stub is named from its bytes, which must be read while the process lives. */
     bool urgent = stack->end == STACK_DEFERRED || !stack->frames[0].code;
     *key = stack->key;
+    barrier_var(size); /* so that the verifier sees the bound on the very register that is passed */
     if (!is_announced(stack->key) &&
         (size > sizeof *stack || !announce(stack->key, stack, size, urgent)))
         *key = STACK_BUFFER_FULL;

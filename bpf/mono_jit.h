@@ -182,7 +182,8 @@ WALK_FUNCTION int jit_find_rule(struct walk *walk)
             return false;
     }
     __u64 size = *(volatile __u32 *)&cfa->size;
-    if (size && size <= CFA_OPS_LIMIT && !host_read(walk, cfa->ops, size, ops))
+    /* Side by side, the two tests of `size` become one that Linux 6.1 cannot follow. */
+    if (size <= CFA_OPS_LIMIT && !host_read(walk, cfa->ops, size, ops) && size)
         return false;
     cfa->offset = walk->pc - search->code_start;
     cfa->epilog = search->code_size - jit_epilog_size(walk);

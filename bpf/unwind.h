@@ -18,11 +18,12 @@ WALK_HELPER bool stack_read(struct walk *walk, __u64 address)
     return address % sizeof(__u64) == 0;
 }
 
-/* Looks up the rule and the code id of `pc`. Gives STACK_WHOLE, or why there is none. */
-WALK_FUNCTION int unwind_look_up(struct walk *walk)
+/*
+ * Looks up the rule and the code id of `pc`. Gives STACK_WHOLE, or why there is none. It is inlined
+ * because Linux 6.1 allows eight nested calls, and a program that calls capture_stack uses all.
+ */
+WALK_HELPER int unwind_look_up(struct walk *walk)
 {
-    if (!walk)
-        return STACK_UNREADABLE;
     walk->code = walk->found.words[0] = walk->found.words[1] = 0;
     walk->found.retirements = walk->stack.retirements;
     bool mapped = host_find_rule(walk);
