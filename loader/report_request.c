@@ -174,12 +174,13 @@ bool report_request_write(const ReportRequest *request, const Report *before, co
     g_autofree char *buffer = g_malloc(OUTPUT_BUFFER_SIZE);
     setvbuf(out, buffer, _IOFBF, OUTPUT_BUFFER_SIZE);
     const Format *format = request->format;
+
+    bool made =
+        before ? format->write_diff(before, report, out, error) : format->write(report, out, error);
     if (!format->shows_notices && before)
         print_notices(before);
     if (!format->shows_notices)
         print_notices(report);
-    bool made =
-        before ? format->write_diff(before, report, out, error) : format->write(report, out, error);
     bool failed = ferror(out);
     if ((fclose(out) != 0 || failed) && made)
         return loader_fail(error, "cannot write %s: %s", name, g_strerror(errno));

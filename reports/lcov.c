@@ -57,6 +57,11 @@ bool lcov_write(const Report *report, FILE *out, GError **error)
         return reports_fail(error,
                             "LCOV needs source lines, and no method has any; compile with -debug, "
                             "keep the .mdb or .pdb beside the assembly, and record again");
+    g_autofree char *notice =
+        g_strdup_printf("%zu of %zu methods have no source line, and are left out",
+                        tally_count(all) - count, tally_count(all));
+    if (count < tally_count(all))
+        profile_add_notice(report->profile, notice);
     qsort(methods, count, sizeof *methods, by_place);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && methods[end].frame->file == methods[first].frame->file)

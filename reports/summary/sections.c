@@ -75,7 +75,9 @@ Summary *summary_of_report(const Report *report, size_t depth_rows)
                            .names = names};
         summarise_event(&at, &writers[i], blames);
     }
-    summarise_accounting(summary_section(summary, "profiler", "Profiler"), report);
+    /* A heap snapshot takes no observations. */
+    if (report->events != 1U << EVENT_HEAP)
+        summarise_accounting(summary_section(summary, "profiler", "Profiler"), report);
     for (BlameRule rule = 0; rule < BLAME_RULES; rule++)
         g_clear_pointer(&blames[rule], blame_free);
     return summary;

@@ -182,3 +182,6 @@ def test_genhtml_counts_the_methods_that_ran():
 def test_lcov_without_lines_says_how_to_get_them():
     path = Recording().add("coverage", [MAIN]).save()
     assert "compile with -debug" in mprof("report", path, "-o", "out.info", status=1).stderr
+    some = Recording().add("coverage", [MAIN]).add("coverage", [frame(PRICE, file="a", line=1)])
+    assert "1 of 2 methods have no source line" in \
+        mprof("report", some.save(), "-o", "out.info").stderr
