@@ -119,7 +119,10 @@ static void report_assembly(Recorder *recorder, Process *process, const KnownAss
         if (!name)
             continue;
         g_autofree char *full_name = method_name_spell(name);
-        Symbol symbol = {.kind = SYMBOL_MANAGED, .name = full_name, .module = known->name, .class_name = name->class_name,
+        Symbol symbol = {.kind = SYMBOL_MANAGED,
+                         .name = full_name,
+                         .module = known->name,
+                         .class_name = name->class_name,
                          .name_space = name->name_space};
         if (lines)
             source_lines_first(lines, token, &symbol.file, &symbol.line);
