@@ -2,8 +2,11 @@
 #include "loader/command.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+
+#define LARGE_ALLOCATION (128 << 10)
 
 extern const Command *const __start_commands[] __attribute__((weak));
 extern const Command *const __stop_commands[] __attribute__((weak));
@@ -49,6 +52,8 @@ static int run(const char *name, int argc, char **argv)
 int main(int argc, char **argv)
 {
     (void)setlocale(LC_CTYPE, "");
+    /* Left alone, glibc raises this at the first large free, and then keeps what we give back. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;

@@ -158,7 +158,10 @@ static guint64 map_memory(const Programs *programs)
 guint64 programs_peak_memory(const Programs *programs)
 {
     /* getrusage would count the peak of whatever ran exec to start us. */
-    return read_figure("/proc/self/status", "VmHWM:") * 1024 + programs->map_memory;
+    guint64 resident = read_figure("/proc/self/status", "VmHWM:") * 1024;
+    /* That includes the ring, which is mapped twice over, end to end. */
+    guint64 ring = 2 * (guint64)bpf_map__max_entries(programs->bpf->maps.ring);
+    return resident - MIN(resident, ring) + programs->map_memory;
 }
 
 bool programs_load(Programs *programs, GError **error)

@@ -44,7 +44,7 @@ bool programs_keep_link(Programs *programs, struct bpf_link *link, const char *w
 /* Has the unwinder look up and announce everything afresh. */
 void programs_advance_epoch(Programs *programs);
 
-/* Our own peak, and the maps. Those that we map into our memory are counted twice. */
+/* Our own peak resident memory, and the maps. */
 guint64 programs_peak_memory(const Programs *programs);
 
 void programs_free(Programs *programs);

@@ -18,12 +18,14 @@
 #define LONGEST_NAP (25 * NS_PER_MS)
 #define NAPS_PER_AGE 100
 #define SLEEP (100 * NS_PER_MS)
+/* How long the last generation's code is kept, for the stacks that were under way in it. */
+#define HANDOVER (NS_PER_SECOND / 2)
 /* So that a flood of records cannot keep us from signals and deadlines. */
 #define LONGEST_DRAIN (50 * NS_PER_MS)
 
 enum {
-    /* Stacks, frames and methods, at some 40 bytes each and with two generations alive. */
-    GENERATION_LIMIT = 400000,
+    /* Stacks, frames and strings, at some 40 bytes each and with two generations alive. */
+    GENERATION_LIMIT = 300000,
     RECORDS_PER_CLOCK_CHECK = 64,
     COUNTING_TRIES = 16,
     MOST_FDS = 8,
@@ -41,7 +43,7 @@ struct Session {
     struct ring_buffer *ring;
     uint64_t drain_until;
     unsigned records, urgent_records;
-    uint64_t last_exec;
+    uint64_t last_exec, renewed_at;
     uint32_t retirements;            /* at the last nap */
     uint64_t cpu_before, bpf_before; /* the cost of earlier recordings */
 };
@@ -312,7 +314,10 @@ Profile *session_flush(Session *session)
     drain(session, clock_now() + LONGEST_DRAIN);
     uint64_t now = clock_now();
     process_table_flush(session->processes, now);
-    return update_profile(session, now);
+    Profile *profile = update_profile(session, now);
+    if (now > session->renewed_at + HANDOVER)
+        stack_table_drop_previous_code(session->recorder.stacks);
+    return profile;
 }
 
 Profile *session_stop(Session *session)
@@ -347,6 +352,7 @@ void session_renew(Session *session, bool new_recording)
     journal->previous = journal->profile;
     journal->profile = profile_new();
     journal->generation++;
+    session->renewed_at = clock_now();
 
     const ProfileInfo *before = profile_info(journal->previous);
     ProfileInfo *info = profile_info(journal->profile);

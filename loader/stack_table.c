@@ -330,3 +330,8 @@ void stack_table_renew(StackTable *table)
     stack_table_forget_frames(table);
     g_hash_table_remove_all(table->pages);
 }
+
+void stack_table_drop_previous_code(StackTable *table)
+{
+    g_hash_table_remove_all(table->previous.codes);
+}

@@ -41,3 +41,6 @@ void stack_table_forget_frames(StackTable *table);
 /* How many things it holds, and starting afresh once the journal has. */
 size_t stack_table_size(const StackTable *table);
 void stack_table_renew(StackTable *table);
+
+/* Once no record that was under way at the renewal can still be in the ring. */
+void stack_table_drop_previous_code(StackTable *table);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum {
-    CACHE_PAGES = 512, /* direct-mapped; 2 MB at most */
+    CACHE_PAGES = 256, /* direct-mapped */
     STRING_STEP = 128, /* most names fit in one read */
 };
 
