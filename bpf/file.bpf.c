@@ -3,9 +3,12 @@
  * on the way out, so that when threads reuse a number the records are in the right order.
  */
 #include "bpf/file.h"
+#include "bpf/budget.h"
 #include "bpf/capture.h"
 #include "bpf/file_syscalls_x86_64.h"
 #include "vmlinux/files.h"
+
+#define CLOSING_STACKS_PER_SECOND 50
 
 /* From linux/fcntl.h and linux/close_range.h. */
 #define F_DUPFD 0
@@ -38,6 +41,7 @@ struct {
 } file_scratch SEC(".maps");
 
 static const __u8 present = true;
+static struct budget closing_budget;
 
 static __always_inline bool is_followed(const struct record_header *header, __u32 descriptor)
 {
@@ -55,17 +59,25 @@ static __always_inline bool unfollow(const struct record_header *header, __u32 d
     return !bpf_map_delete_elem(&file_descriptors, &(struct file_key){header->pid, descriptor});
 }
 
-/* The stack is taken at the first close that matters, and kept for the rest. */
-__noinline int file_close(struct file_record *step, __u32 descriptor)
+/* Any open may turn out to be a leak, but of the closes only a finalizer's must have a stack. */
+static __always_inline bool wants_closing_stack(__u64 now)
 {
-    if (!step || !is_followed(&step->header, descriptor) || !unfollow(&step->header, descriptor))
-        return 0;
+    char thread[sizeof "Finalizer"];
+    bpf_get_current_comm(thread, sizeof thread);
+    return !bpf_strncmp(thread, sizeof thread, "Finalizer") ||
+           budget_admit(&closing_budget, now, CLOSING_STACKS_PER_SECOND);
+}
+
+/* A callback is nested too deeply to take a stack, and so passes false for `with_stack`. */
+static __always_inline void closed(struct file_record *step, __u32 descriptor, bool with_stack)
+{
+    if (!is_followed(&step->header, descriptor) || !unfollow(&step->header, descriptor))
+        return;
     step->header.kind = FILE_CLOSED;
     step->descriptor = descriptor;
-    if (!step->stack)
+    if (with_stack && wants_closing_stack(step->header.time))
         step->stack = capture_stack(&step->header, NULL);
     record_send(step, sizeof *step, false);
-    return 0;
 }
 
 struct sweep {
@@ -75,14 +87,14 @@ struct sweep {
 
 static long close_in_range(__u32 turn, struct sweep *sweep)
 {
-    file_close(sweep->step, sweep->first + turn);
+    closed(sweep->step, sweep->first + turn, false);
     return 0;
 }
 
 static long close_if_gone(__u32 descriptor, struct sweep *sweep)
 {
     if (!file_descriptor_is_open(descriptor))
-        file_close(sweep->step, descriptor);
+        closed(sweep->step, descriptor, false);
     return 0;
 }
 
@@ -118,7 +130,7 @@ static __always_inline void duplicated(struct file_record *step, int original)
 {
     if (step->descriptor < 0 || step->descriptor == original)
         return;
-    file_close(step, step->descriptor); /* what dup2 has replaced */
+    closed(step, step->descriptor, true); /* what dup2 has replaced */
     step->header.kind = FILE_DUPLICATED;
     step->original = original;
     if (is_followed(&step->header, original) && follow(&step->header, step->descriptor) &&
@@ -154,7 +166,7 @@ int BPF_PROG(file_enter, struct pt_regs *saved, long number)
     if (!syscall_read(&call, saved) || !record_begin(&step.header, SOURCE_FILE))
         return 0;
     if (number == __NR_close)
-        file_close(&step, call.arguments[0]);
+        closed(&step, call.arguments[0], true);
     else if (number == __NR_close_range)
         close_range(&step, call.arguments[0], call.arguments[1], call.arguments[2]);
     else

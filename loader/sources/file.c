@@ -66,7 +66,9 @@ static void drop_descriptor(Recorder *recorder, Process *process, OpenFile *file
     sample->flags = flags;
     if (closing) {
         sample->peer_thread = process_thread(process, closing->header.tid);
-        sample->peer_stack = stack_table_find(recorder->stacks, closing->stack);
+        sample->peer_stack = closing->stack
+                                 ? stack_table_find(recorder->stacks, closing->stack)
+                                 : journal_marker(&recorder->journal, 0, "[caller not sampled]");
         if (in_finalizer(profile, sample->peer_stack) && !in_finalizer(profile, sample->stack))
             sample->flags |= SAMPLE_FINALIZED;
     }
