@@ -8,7 +8,7 @@ import pytest
 
 import embedding
 import runtimes
-from harness import attach, compile_program, mprof, run, summary
+from harness import attach, compile_program, folded, mprof, run, summary
 
 REPEATS = 3
 LITERAL = "[a literal]"
@@ -172,6 +172,15 @@ def test_a_flood_of_strings_costs_no_memory_and_spares_a_windows_path(runtime):
         return summary("r.mprof")["profiler"]["memory_bytes"]
 
     assert memory_after(150000) < memory_after(10000) + (2 << 20)
+
+
+def test_builders_and_open_files_outlive_the_recorders_tables(runtime):
+    record([runtime.mono], "outlive", options=["-e", "path,file"])
+    assert counts("built_by") == {("Settings:Load",): 1}
+    kept = [stack for stack in folded("r.mprof", "-e", "file", "--threads")
+            if stack[-1] == os.path.abspath("kept")]
+    assert len(kept) == 1 and "Opener" in kept[0][0]
+    assert "System.IO.File:Create (string)_[j]" in kept[0]
 
 
 def test_paths_are_looked_up_as_the_target_sees_them(runtime):

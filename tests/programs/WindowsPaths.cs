@@ -154,12 +154,41 @@ static class WindowsPaths
         Game.Read(Settings.Map);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Branch(int depth)
+    {
+        if (depth == 0) {
+            Garbage = string.Join("", new object[] { "leaf", depth });
+            return;
+        }
+        Branch(depth - 1);
+        Branch(depth - 1);
+        Garbage = null; // no tail call
+    }
+
+    // Makes strings on so many stacks that a recorder has to forget some, again and again.
+    static void Outlive()
+    {
+        FileStream kept = null;
+        var opener = new Thread(() => kept = File.Create("kept")) { Name = "Opener" };
+        opener.Start();
+        opener.Join();
+        Settings.Load(1);
+        for (int round = 0; round < 3; round++) {
+            Branch(15);
+            Thread.Sleep(1100);
+        }
+        Game.Read(Settings.Map);
+        kept.Dispose();
+    }
+
     static void Main(string[] arguments)
     {
         switch (arguments[0]) {
         case "calls": Calls(); break;
         case "origins": Origins(arguments[1]); break;
         case "attached": Attached(); break;
+        case "outlive": Outlive(); break;
         case "churn": Churn(int.Parse(arguments[1])); break;
         case "check": Array.ForEach(arguments, path => Game.Check(path)); break;
         }
