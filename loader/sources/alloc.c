@@ -1,7 +1,7 @@
 /* Allocated bytes by class and stack. docs/allocations.md explains how they are estimated. */
 #include "loader/sources/alloc_estimate.h"
 #include "loader/sources/alloc_exact.h"
-#include "loader/sources/gc_debug.h"
+#include "loader/sources/launch_option.h"
 
 /* A ProbeTarget's probes: a gate or, with --exact-alloc, ones that are always in. */
 typedef struct {
@@ -53,7 +53,7 @@ static bool prepare(Recorder *recorder, void *data, GError **error)
     state->sites = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module_unref,
                                          (GDestroyNotify)alloc_sites_free);
     if (exact_option) {
-        gc_debug_disable_managed_allocator(recorder);
+        launch_option_set(recorder, LAUNCH_NO_MANAGED_ALLOCATOR);
         state->exact = alloc_exact_new(recorder);
     } else {
         state->tracer = alloc_tracer_new(recorder);
@@ -171,7 +171,7 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
     }
     if (state->exact &&
         mono_binary_collector(mono_runtime_binary(process->runtime)) == MONO_COLLECTOR_SGEN &&
-        !gc_debug_managed_allocator_disabled(process))
+        !launch_option_is_set(process, LAUNCH_NO_MANAGED_ALLOCATOR))
         journal_notice(&recorder->journal,
                        "most allocations of process %d are missing: it was started without the "
                        "MONO_GC_DEBUG that --exact-alloc sets",

@@ -1,6 +1,6 @@
 /* Paths that fail for their case, backslashes or drive letter, and where their strings were built.
  */
-#include "loader/sources/gc_debug.h"
+#include "loader/sources/launch_option.h"
 #include "loader/sources/path_accesses.h"
 #include "symres/mono/string_sites.h"
 
@@ -21,7 +21,7 @@ typedef struct {
 
 static bool prepare(Recorder *recorder, G_GNUC_UNUSED void *state, G_GNUC_UNUSED GError **error)
 {
-    gc_debug_disable_managed_allocator(recorder);
+    launch_option_set(recorder, LAUNCH_NO_MANAGED_ALLOCATOR);
     return true;
 }
 
@@ -91,7 +91,7 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
     if (!find_attached(state, process->pid, address_space_runtime_module(process->space)))
         return;
     if (string_sites_are_bypassed(mono_runtime_binary(process->runtime)) &&
-        !gc_debug_managed_allocator_disabled(process))
+        !launch_option_is_set(process, LAUNCH_NO_MANAGED_ALLOCATOR))
         journal_notice(&recorder->journal,
                        "this Mono allocates most strings unseen; to learn where paths are built, "
                        "start it with MONO_GC_DEBUG=no-managed-allocator or under `record --`");
