@@ -1,6 +1,6 @@
 #include "symres/symbolizer.h"
 
-#include "symres/mono/trampoline.h"
+#include "symres/mono/aot_stubs.h"
 
 /* Lines cost some four times the size of the DWARF in memory, and Mono's own is 10 MB. */
 #define SMALL_DWARF (2 << 20)
@@ -167,14 +167,22 @@ static const AotName *find_aot_name(Symbolizer *symbolizer, Module *module, cons
     return name;
 }
 
-static bool resolve_aot(Symbolizer *symbolizer, const CodeRegion *region, uint64_t pc,
-                        Symbol *symbol)
+static bool resolve_aot(Symbolizer *symbolizer, Memory *memory, const CodeRegion *region,
+                        uint64_t pc, Symbol *symbol)
 {
     AotImage *image = region && region->module ? module_aot_image(region->module) : NULL;
     AotCode code;
     if (!image || !aot_image_find(image, pc - region->bias, &code))
         return false;
     uint64_t address = pc - region->bias;
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    Trampoline stub;
+    if (runtime && memory &&
+        aot_stub_describe(runtime, memory, image, &code, region->bias, &stub)) {
+        symbolizer->stub_name = name_trampoline(symbolizer, &stub);
+        *symbol = (Symbol){.kind = SYMBOL_TRAMPOLINE, .name = symbolizer->stub_name};
+        return true;
+    }
     const AotName *name = find_aot_name(symbolizer, region->module, &code);
     if (!name)
         return false;
@@ -241,7 +249,8 @@ size_t symbolizer_resolve(Symbolizer *symbolizer, Memory *memory, uint64_t pc, C
     g_clear_pointer(&symbolizer->stub_name, g_free);
     const CodeRegion *region = address_space_find(symbolizer->space, pc);
     /* The JIT table lists some of an AOT image's trampolines, but only the image names them all. */
-    if ((!code || code->kind == SYMBOL_TRAMPOLINE) && resolve_aot(symbolizer, region, pc, symbols))
+    if ((!code || code->kind == SYMBOL_TRAMPOLINE) &&
+        resolve_aot(symbolizer, memory, region, pc, symbols))
         return 1;
     if (code) {
         symbols[0] = resolve_compiled(symbolizer, memory, pc, code);

@@ -164,6 +164,7 @@ bool aot_file_init(AotFile *file, ElfFile *elf, GError **error)
         file->blocks[i] = (AotBlock){
             .start = info_pointer(&info, symbol.start + layout->block_starts + 8 * i),
             .count = info_u32(&info, symbol.start + layout->block_counts + 4 * i),
+            .first_slot = info_u32(&info, symbol.start + layout->block_slots + 4 * i),
             .size = info_u32(&info, symbol.start + layout->block_sizes + 4 * i),
         };
     }

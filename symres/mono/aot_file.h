@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t start;
     uint32_t count, size;
+    uint32_t first_slot; /* in the GOT, where the runtime tells each stub what to do */
 } AotBlock;
 
 typedef struct {

@@ -7,7 +7,8 @@
 #include "symres/mono/layout.h"
 
 static const AotLayout layout_4_8 = {
-    .tables = {[AOT_CODE_START] = 48,
+    .tables = {[AOT_GOT] = 8,
+               [AOT_CODE_START] = 48,
                [AOT_CODE_END] = 56,
                [AOT_METHOD_ADDRESSES] = 64,
                [AOT_BLOB] = 72,
@@ -26,12 +27,14 @@ static const AotLayout layout_4_8 = {
     .collector_name = 300,
     .block_starts = 176,
     .block_counts = 372,
+    .block_slots = 388,
     .block_sizes = 404,
     .blocks = 4,
 };
 
 static const AotLayout layout_5_14 = {
-    .tables = {[AOT_CODE_START] = 48,
+    .tables = {[AOT_GOT] = 8,
+               [AOT_CODE_START] = 48,
                [AOT_CODE_END] = 56,
                [AOT_METHOD_ADDRESSES] = 64,
                [AOT_BLOB] = 72,
@@ -50,12 +53,14 @@ static const AotLayout layout_5_14 = {
     .collector_name = 308,
     .block_starts = 184,
     .block_counts = 384,
+    .block_slots = 400,
     .block_sizes = 416,
     .blocks = 4,
 };
 
 static const AotLayout layout_6 = {
-    .tables = {[AOT_CODE_START] = 48,
+    .tables = {[AOT_GOT] = 8,
+               [AOT_CODE_START] = 48,
                [AOT_CODE_END] = 56,
                [AOT_METHOD_ADDRESSES] = 64,
                [AOT_BLOB] = 88,
@@ -74,6 +79,7 @@ static const AotLayout layout_6 = {
     .collector_name = 344,
     .block_starts = 200,
     .block_counts = 440,
+    .block_slots = 464,
     .block_sizes = 488,
     .blocks = 6,
 };

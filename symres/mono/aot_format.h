@@ -17,6 +17,7 @@ enum {
 
 /* The pointers of MonoAotFileInfo that are used here. */
 typedef enum {
+    AOT_GOT,
     AOT_CODE_START,
     AOT_CODE_END,
     AOT_METHOD_ADDRESSES,
@@ -39,7 +40,7 @@ typedef enum {
 typedef struct {
     uint16_t tables[AOT_TABLE_LIMIT];
     uint16_t method_count, collector_name;
-    uint16_t block_starts, block_counts, block_sizes; /* arrays of `blocks` elements */
+    uint16_t block_starts, block_counts, block_slots, block_sizes; /* arrays of `blocks` elements */
     uint8_t blocks;
 } AotLayout;
 

@@ -71,6 +71,15 @@ bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code)
     return start && aot_image_find(image, start, code);
 }
 
+uint64_t aot_image_stub_slots(const AotImage *image, const AotCode *code)
+{
+    const AotBlock *block = &image->file.blocks[code->index];
+    bool single = code->index == AOT_BLOCK_IMT || code->index == AOT_BLOCK_UNBOX_ARBITRARY;
+    uint64_t slot =
+        block->first_slot + (code->start - block->start) / block->size * (single ? 1 : 2);
+    return image->file.tables[AOT_GOT] + slot * sizeof(uint64_t);
+}
+
 bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
                          uint32_t *il_offset)
 {

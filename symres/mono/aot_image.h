@@ -60,6 +60,9 @@ bool aot_image_next(AotImage *image, AotCode *code);
 /* The code of a MethodDef; for a generic method, that which reference types share. */
 bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code);
 
+/* Where the GOT slots of an AOT_CODE_BLOCK_STUB are; see aot_stubs.h. */
+uint64_t aot_image_stub_slots(const AotImage *image, const AotCode *code);
+
 /* The IL offset at `address`, where the image has sequence points. */
 bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
                          uint32_t *il_offset);

@@ -95,7 +95,7 @@ static int compare_names(const void *left, const void *right)
     return g_strcmp0(*(char *const *)left, *(char *const *)right);
 }
 
-static char *join_names(MonoRuntime *runtime, Memory *memory, const GArray *methods)
+char *imt_thunk_spell(MonoRuntime *runtime, Memory *memory, const GArray *methods)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < MIN(methods->len, MOST_METHODS_READ); i++) {
@@ -134,5 +134,5 @@ char *imt_thunk_describe(MonoRuntime *runtime, Memory *memory, const JitInfo *in
             methods->len < MOST_METHODS_READ ? find_interface_method(runtime, memory, slot) : 0;
         g_array_append_val(methods, method);
     }
-    return join_names(runtime, memory, methods);
+    return imt_thunk_spell(runtime, memory, methods);
 }

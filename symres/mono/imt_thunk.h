@@ -5,3 +5,6 @@
 
 /* The methods that it picks from, sorted and joined by " | ". NULL if `info` is no such thunk. */
 char *imt_thunk_describe(MonoRuntime *runtime, Memory *memory, const JitInfo *info);
+
+/* The same for the addresses of methods, as uint64_t. */
+char *imt_thunk_spell(MonoRuntime *runtime, Memory *memory, const GArray *methods);

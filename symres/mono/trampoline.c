@@ -216,6 +216,16 @@ static Trampoline describe_stub(const Process *process, uint64_t start, const St
     return trampoline;
 }
 
+bool trampoline_describe_stub(MonoRuntime *runtime, Memory *memory, uint64_t start,
+                              const Stub *stub, Trampoline *trampoline)
+{
+    const Process process = {runtime, memory};
+    if (stub->kind == STUB_SPECIFIC && !specific_kind(&process, stub))
+        return false;
+    *trampoline = describe_stub(&process, start, stub);
+    return true;
+}
+
 static Trampoline describe_registered(const Process *process, const JitInfo *info)
 {
     Trampoline trampoline = {0};

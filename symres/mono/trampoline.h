@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symres/mono/jit_table.h"
+#include "symres/x86/mono_stubs.h"
 
 typedef struct {
     uint64_t start, end;
@@ -20,6 +21,10 @@ bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, cons
 
 /* Appends, as AddressRange, the stubs in `code`, a range in which the JIT table has no entry. */
 void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *stubs);
+
+/* The same for a stub whose target and argument the caller has found. */
+bool trampoline_describe_stub(MonoRuntime *runtime, Memory *memory, uint64_t start,
+                              const Stub *stub, Trampoline *trampoline);
 
 /* "[trampoline KIND] DETAIL". `detail` may be NULL. */
 char *trampoline_spell(const char *kind, const char *detail);

@@ -55,6 +55,18 @@ def test_stacks_are_whole_and_named(runtime, mode):
         assert any(frames in stack for stack in burning), call
 
 
+@pytest.mark.timing
+@runtimes.on(*RUN_IMAGES)
+def test_stubs_of_a_full_image_say_where_they_lead(runtime):
+    stacks = profile(compile_application(runtime, "full"), 400)
+    callees = {stack[-1] for stack in stacks if stack[-2:-1] == ("Early.Program:Stubs (int)_[j]",)}
+    assert "[trampoline unbox] Early.Dot:Area (int)" in callees
+    assert any(re.match(r"\[trampoline imt\] .*Early.IShape:Pick<string> ", name)
+               for name in callees)
+    assert any(re.match(r"\[trampoline rgctx\] .*Early.Dot:Pick<T_REF> ", name)
+               for name in callees)
+
+
 @runtimes.on(*RUN_IMAGES)
 @pytest.mark.parametrize("mode", ["normal", "full"])
 def test_frames_of_a_program_that_ends_at_once_are_named(runtime, mode):
