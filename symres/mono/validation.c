@@ -47,10 +47,17 @@ static bool is_lasting_method(const Samples *samples, const JitInfo *info)
              1);
 }
 
+/* Under --full-aot, 4.8 registers two trampolines that have no unwind bytes to compare. */
+static bool is_unwound_trampoline(const Samples *samples, const JitInfo *info)
+{
+    uint64_t size = info->trampoline + samples->layout->bpf.trampoline_unwind_size;
+    return info->trampoline && memory_read_u32(samples->memory, size);
+}
+
 static bool take_sample(const JitInfo *info, void *data)
 {
     Samples *samples = data;
-    if (info->trampoline && samples->trampoline_count < SAMPLES)
+    if (samples->trampoline_count < SAMPLES && is_unwound_trampoline(samples, info))
         samples->trampolines[samples->trampoline_count++] = *info;
     else if (samples->method_count < SAMPLES && is_lasting_method(samples, info))
         samples->methods[samples->method_count++] = *info;
