@@ -6,6 +6,7 @@ import re
 import pytest
 
 import code_maps
+import embedding
 import mono_layouts
 import runtimes
 from harness import PROGRAMS, compile_program, facts, mprof, run
@@ -25,10 +26,8 @@ def on_builds(builds):
 def stripped_command(original):
     """Runs a stripped copy under another name; a library, inside a host that loads it late."""
     run("strip", "-R", ".gnu_debuglink", "-R", ".note.gnu.build-id", "-o", "engine", original)
-    if ".so" not in original.name:
-        return ["./engine"]
-    run("cc", "-o", "game", PROGRAMS / "embedding_host.c")
-    return ["./game", "./engine"]
+    engine = pathlib.Path("engine").resolve()
+    return embedding.host_command(engine) if ".so" in original.name else [engine]
 
 
 def patched_runtime(runtime, old, new):
@@ -96,7 +95,7 @@ def test_debians_libraries_have_the_right_names(runtime, build, start):
 # From 6.0 the class libraries need the runtime's exports, so no such host can run.
 @runtimes.on(runtimes.V5_14)
 def test_a_host_that_links_the_runtime_statically_and_exports_nothing(runtime, start):
-    run("cc", "-o", "game", "-DLINKED", PROGRAMS / "embedding_host.c",
+    run("cc", "-o", "game", "-Wl,--undefined=mono_main,--defsym=main=mono_main",
         runtime.prefix / "lib/libmonosgen-2.0.a", "-lm", "-lz")
     assert "mono_" not in run("nm", "--dynamic", "game").stdout
     check_names(start_names(start, "./game"))

@@ -1,6 +1,7 @@
 /*
  * A native program that loads the runtime late, as a game engine does, having used up the pthread
  * keys that glibc stores inline. Usage: dlopen_host LIBRARY PREFIX ASSEMBLY [ARGUMENT...]
+ * With options of `mono` before the assembly, it hands over to the runtime's own main.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -20,6 +21,10 @@ int main(int argc, char **argv)
     if (!library) {
         fprintf(stderr, "%s\n", argc > 3 ? dlerror() : "too few arguments");
         return 1;
+    }
+    if (argv[3][0] == '-') {
+        int (*mono_main)(int, char **) = dlsym(library, "mono_main");
+        return mono_main(argc - 2, argv + 2);
     }
     void (*set_root)(const char *) = dlsym(library, "mono_assembly_setrootdir");
     void (*parse_config)(const char *) = dlsym(library, "mono_config_parse");
