@@ -89,15 +89,20 @@ static char *read_name(const Reading *reading, Memory *memory, const JitInfo *in
     return same_code(&code->info, info) ? g_steal_pointer(&code->name) : NULL;
 }
 
+static bool is_dynamic(const MonoRuntime *runtime, Memory *memory, const JitInfo *info)
+{
+    const struct mono_layout *at = mono_runtime_layout(runtime);
+    return memory_read_u32(memory, info->method + at->method_flags) >> at->method_dynamic_bit & 1;
+}
+
 static char *name_compiled(const Reading *reading, const JitInfo *info)
 {
     MonoRuntime *runtime = reading->map->runtime;
-    const struct mono_layout *at = mono_runtime_layout(runtime);
     Memory *live = address_space_memory(reading->map->space);
     /* Naming one searches the JIT table, which may have moved since its pages were cached. */
     if (info->trampoline)
         return read_name(reading, live, info);
-    if (!(memory_read_u32(live, info->method + at->method_flags) >> at->method_dynamic_bit & 1))
+    if (!is_dynamic(runtime, live, info) && !is_dynamic(runtime, reading->cache, info))
         return read_name(reading, reading->cache, info);
 
     /* At any moment a dynamic method can go, and another take the very same addresses. */

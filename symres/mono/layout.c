@@ -42,6 +42,7 @@ static const char *const wrappers_6[] = WRAPPER_KINDS("other", "castclass");
     .bpf.method_flags = 32, .method_wrapper_shift = 2, .bpf.method_dynamic_bit = 9,                \
     .method_generic_bit = 11, .method_inflated_bit = 12,                                           \
     .method_attributes = 0, .inflated_method_arguments = 72,                                       \
+    .inflated_definition = 56, .inflated_class_arguments = 64,                                     \
     .bpf.signature_param_count = 8, .bpf.signature_params = 16,                                    \
     .class_element = 0, .class_rank = 26, .class_instance_size = 28, .class_parent = 40,           \
     .class_nested_in = 48, .class_image = 56, .bpf.class_name = 64, .bpf.class_namespace = 72,     \

@@ -34,7 +34,7 @@ typedef struct {
 
     uint16_t method_attributes, method_token, method_wrapper_shift, method_generic_bit,
         method_inflated_bit;
-    uint16_t inflated_method_arguments;
+    uint16_t inflated_definition, inflated_class_arguments, inflated_method_arguments;
 
     uint16_t class_element, class_rank, class_instance_size, class_parent, class_nested_in;
     uint16_t class_image, class_fields, class_type;

@@ -109,6 +109,20 @@ static void spell_method_arguments(TypeSpeller *speller, uint64_t method, uint32
         spell_type_arguments(speller, arguments);
 }
 
+/* Mono makes an inflated method's signature only when it needs it, from that of the definition. */
+static void spell_signature(TypeSpeller *speller, uint64_t method, uint32_t flags)
+{
+    const MonoLayout *layout = mono_runtime_offsets(speller->runtime);
+    uint64_t signature = memory_read_u64(speller->memory, method + layout->bpf.method_signature);
+    if (!signature && flags >> layout->method_inflated_bit & 1) {
+        uint64_t definition =
+            memory_read_u64(speller->memory, method + layout->inflated_definition);
+        signature = memory_read_u64(speller->memory, definition + layout->bpf.method_signature);
+        speller->inflated = method;
+    }
+    spell_parameters(speller, signature);
+}
+
 MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint64_t method)
 {
     const MonoLayout *layout = mono_runtime_offsets(runtime);
@@ -133,11 +147,10 @@ MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint6
     g_string_append(g_string_append_c(g_string_append(text, klass->in_method), ':'), name);
     spell_method_arguments(&speller, method, flags);
     g_string_append_c(text, ' ');
-    /* Mono reads a signature when first needed, and a type initializer can run without. */
-    if (g_str_equal(name, ".cctor") && !wrapper)
+    if (g_str_equal(name, ".cctor") && !wrapper) /* it can run with its signature still unread */
         g_string_append(text, "()");
     else
-        spell_parameters(&speller, memory_read_u64(memory, method + at->method_signature));
+        spell_signature(&speller, method, flags);
 
     uint32_t token = memory_read_u32(memory, method + layout->method_token);
     MonoMethodInfo *info = g_new(MonoMethodInfo, 1);

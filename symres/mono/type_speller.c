@@ -114,11 +114,16 @@ static void spell_list(TypeSpeller *speller, uint64_t types, uint32_t count, con
     }
 }
 
+static uint32_t count_arguments(const TypeSpeller *speller, uint64_t arguments)
+{
+    return memory_read_u32(speller->memory, arguments + layout_of(speller)->arguments_count) &
+           ARGUMENT_COUNT_MASK;
+}
+
 void spell_type_arguments(TypeSpeller *speller, uint64_t arguments)
 {
     const MonoLayout *layout = layout_of(speller);
-    uint32_t count =
-        memory_read_u32(speller->memory, arguments + layout->arguments_count) & ARGUMENT_COUNT_MASK;
+    uint32_t count = count_arguments(speller, arguments);
     g_string_append_c(speller->text, '<');
     if (count)
         spell_list(speller, arguments + layout->arguments_types, count, ", ");
@@ -196,6 +201,24 @@ static void spell_generic_parameter(TypeSpeller *speller, uint64_t parameter, co
         spell_gap(speller);
 }
 
+/* The type argument of the inflated method that stands for a generic parameter. */
+static void spell_substitute(TypeSpeller *speller, uint8_t kind, uint64_t parameter)
+{
+    const MonoLayout *layout = layout_of(speller);
+    uint64_t method = speller->inflated;
+    uint64_t arguments =
+        pointer_at(speller, method + (kind == ELEMENT_VAR ? layout->inflated_class_arguments
+                                                          : layout->inflated_method_arguments));
+    uint16_t number = memory_read_u16(speller->memory, parameter + layout->parameter_number);
+    speller->inflated = 0;
+    if (number < count_arguments(speller, arguments))
+        spell_type(speller, pointer_at(speller, arguments + layout->arguments_types +
+                                                    number * sizeof(uint64_t)));
+    else
+        spell_gap(speller);
+    speller->inflated = method;
+}
+
 static void spell_keyword(TypeSpeller *speller, uint8_t kind)
 {
     spell_text(speller, speller->style == TYPE_STYLE_MONO ? type_name_keyword(kind)
@@ -210,7 +233,7 @@ static void spell_kind(TypeSpeller *speller, uint8_t kind, uint64_t data)
         descend_once(speller, spell_plain_class, data);
         break;
     case ELEMENT_GENERICINST:
-        descend_once(speller, spell_instantiation, data);
+        (speller->inflated ? descend : descend_once)(speller, spell_instantiation, data);
         break;
     case ELEMENT_SZARRAY:
         spell_class(speller, data);
@@ -225,7 +248,10 @@ static void spell_kind(TypeSpeller *speller, uint8_t kind, uint64_t data)
         break;
     case ELEMENT_VAR:
     case ELEMENT_MVAR:
-        spell_generic_parameter(speller, data, kind == ELEMENT_VAR ? "!" : "!!");
+        if (speller->inflated)
+            spell_substitute(speller, kind, data);
+        else
+            spell_generic_parameter(speller, data, kind == ELEMENT_VAR ? "!" : "!!");
         break;
     case ELEMENT_FNPTR:
         g_string_append(speller->text, "*()");

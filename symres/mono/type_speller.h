@@ -17,6 +17,7 @@ typedef struct {
     TypeStyle style;
     unsigned gaps; /* how many parts were unreadable */
     unsigned depth, steps;
+    uint64_t inflated; /* if not 0, the method whose type arguments replace generic parameters */
 } TypeSpeller;
 
 void spell_type(TypeSpeller *speller, uint64_t type);                /* MonoType */

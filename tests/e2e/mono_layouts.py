@@ -9,6 +9,8 @@ from harness import run
 # TYPE.FIELD is an offset, TYPE:FIELD a bit of its word, TYPE;FIELD a bit of its byte, and TYPE a
 # size. After a bar comes what holds in the versions that lack it; 65535 is MONO_ABSENT.
 MEMBERS = """
+inflated_definition=MonoMethodInflated.declaring
+inflated_class_arguments=MonoMethodInflated.context.class_inst
 domain_id=MonoDomain.domain_id  domain_assemblies=MonoDomain.domain_assemblies
 domain_name=MonoDomain.friendly_name  domain_jit_table=MonoDomain.jit_info_table
 domain_jit_data=MonoDomain.runtime_info  jit_data_sequence_points=MonoJitDomainInfo.seq_points

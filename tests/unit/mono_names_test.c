@@ -157,6 +157,29 @@ START_TEST(reports_spell_classes_without_keywords)
 }
 END_TEST
 
+START_TEST(a_missing_signature_comes_from_the_definition)
+{
+    uint64_t parameter = allocate(), open = make_class("", "T");
+    put(parameter + layout->parameter_name, make_string("T"), 8);
+    set_type(open, ELEMENT_VAR, parameter);
+    uint64_t list = make_class("", "List`1"), closed = make_instance(list, make_int(), 1);
+    uint64_t definition = make_method(list, "Add", make_instance(list, open, 1));
+    uint64_t method = make_method(closed, "Add", open);
+    uint64_t generic = memory_read_u64(memory, closed + layout->class_type + layout->type_data);
+    put(method + layout->bpf.method_signature, 0, 8);
+    put(method + layout->bpf.method_flags, 1 << layout->method_inflated_bit, 4);
+    put(method + layout->inflated_definition, definition, 8);
+    put(method + layout->inflated_class_arguments,
+        memory_read_u64(memory, generic + layout->generic_class_arguments), 8);
+    for (int round = 0; round < 2; round++) {
+        g_autoptr(MonoMethodInfo) inflated = mono_method_describe(runtime, memory, method);
+        g_autoptr(MonoMethodInfo) plain = mono_method_describe(runtime, memory, definition);
+        ck_assert_str_eq(inflated->full_name, "List`1<int>:Add (List`1<int>)");
+        ck_assert_str_eq(plain->full_name, "List`1:Add (List`1<T>)");
+    }
+}
+END_TEST
+
 START_TEST(a_dynamic_method_has_no_token)
 {
     uint64_t method = make_method(make_class("", "Owner"), "patch", make_int());
@@ -240,6 +263,7 @@ UNIT_SUITE(mono_names)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_method_has_its_class_image_and_token);
     tcase_add_test(tests, reports_spell_classes_without_keywords);
+    tcase_add_test(tests, a_missing_signature_comes_from_the_definition);
     tcase_add_test(tests, a_dynamic_method_has_no_token);
     tcase_add_loop_test(tests, copies_give_a_partial_name_that_is_not_remembered, 0, 3);
     tcase_add_test(tests, a_class_is_remembered_until_its_domain_goes);
