@@ -60,7 +60,9 @@ def test_stacks_are_whole_and_named(runtime, mode):
 def test_stubs_of_a_full_image_say_where_they_lead(runtime):
     stacks = profile(compile_application(runtime, "full"), 400)
     callees = {stack[-1] for stack in stacks if stack[-2:-1] == ("Early.Program:Stubs (int)_[j]",)}
-    assert "[trampoline unbox] Early.Dot:Area (int)" in callees
+    # An unbox stub is two instructions, so either of the two may get no sample of its own.
+    unboxed = {name.partition("[trampoline unbox]")[2] for name in callees if "unbox" in name}
+    assert unboxed and unboxed <= {" Early.Dot:Area (int)", " Early.Dot:Pick<T_REF> (T_REF,T_REF)"}
     assert any(re.match(r"\[trampoline imt\] .*Early.IShape:Pick<string> ", name)
                for name in callees)
     assert any(re.match(r"\[trampoline rgctx\] .*Early.Dot:Pick<T_REF> ", name)
