@@ -159,9 +159,9 @@ guint64 programs_peak_memory(const Programs *programs)
 {
     /* getrusage would count the peak of whatever ran exec to start us. */
     guint64 resident = read_figure("/proc/self/status", "VmHWM:") * 1024;
-    /* That includes the ring, which is mapped twice over, end to end. */
-    guint64 ring = 2 * (guint64)bpf_map__max_entries(programs->bpf->maps.ring);
-    return resident - MIN(resident, ring) + programs->map_memory;
+    /* That includes two of the maps. The ring is mapped twice over, end to end. */
+    guint64 mapped = rule_blocks_size + 2 * (guint64)bpf_map__max_entries(programs->bpf->maps.ring);
+    return resident - MIN(resident, mapped) + programs->map_memory;
 }
 
 bool programs_load(Programs *programs, GError **error)
@@ -176,7 +176,7 @@ bool programs_load(Programs *programs, GError **error)
                            "the kernel refused the BPF programs: %s; run again with "
                            "MPROF_DEBUG=1 to see its reasons",
                            g_strerror(-failure));
-    void *blocks = mmap(NULL, rule_blocks_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+    void *blocks = mmap(NULL, rule_blocks_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
                         bpf_map__fd(bpf->maps.rule_blocks), 0);
     if (blocks == MAP_FAILED)
         return loader_fail(error, "cannot map the unwind rules: %s", g_strerror(errno));

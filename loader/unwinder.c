@@ -176,6 +176,17 @@ static bool may_be_stale(const Unwinder *unwinder)
                __atomic_load_n(&unwinder->programs->bpf->bss->retirements, __ATOMIC_ACQUIRE);
 }
 
+/* The JIT table can be searched while it changes, but not through pages of different ages. */
+static int retry_frame(Unwinder *unwinder)
+{
+    Memory *cached = unwinder->memory;
+    unwinder->memory = address_space_memory(unwinder->process->space);
+    unwinder->walk.stack.end = STACK_TRUNCATED;
+    int step = unwind_frame(&unwinder->walk);
+    unwinder->memory = cached;
+    return step;
+}
+
 static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_record *start)
 {
     struct walk *walk = &unwinder->walk;
@@ -211,6 +222,8 @@ const struct stack_record *unwinder_walk(Unwinder *unwinder, Process *process,
         uint64_t stack_pointer = registers->values[REG_SP];
         uint32_t frames = walk->stack.frame_count;
         step = unwind_frame(walk);
+        if (step == REPEAT_DONE && walk->stack.end == STACK_DEFERRED)
+            step = retry_frame(unwinder);
         if (may_be_stale(unwinder)) {
             walk->stack.frame_count = frames;
             step = unwind_end(walk, STACK_CODE_FREED);

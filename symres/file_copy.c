@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    CHUNK = 16384,
+    CHUNK = 4096,
     MAX_REQUEST = 512 << 20,
 };
 #define MAX_FILE_SIZE (INT64_C(64) << 30)
