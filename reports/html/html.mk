@@ -7,14 +7,14 @@ VIEWER_LINT := $(BUILD)/viewer-lint
 $(foreach kind,obj sanitized fuzzed,$(BUILD)/$(kind)/reports/html/page.o) \
 $(BUILD)/lint/reports/html/page.c.ok: $(addprefix $(VIEWER_GEN)/page.,html.inc css.inc js.inc)
 
-c_string = { od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g'; echo 0; } > $@
+$(VIEWER_GEN)/%.inc: $(VIEWER_GEN)/%
+	{ od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g'; echo 0; } > $@
 
-$(VIEWER_GEN)/%.inc: $(VIEWER)/%
+$(VIEWER_GEN)/page.html: $(VIEWER)/page.html
+$(VIEWER_GEN)/page.css: $(patsubst %,$(VIEWER)/style/%.css,theme layout charts tables)
+$(VIEWER_GEN)/page.html $(VIEWER_GEN)/page.css:
 	@mkdir -p $(@D)
-	$(c_string)
-
-$(VIEWER_GEN)/page.js.inc: $(VIEWER_GEN)/page.js
-	$(c_string)
+	cat $^ > $@
 
 # The modules become one by losing their imports. So no two may declare the same name, and only
 # main.js, which comes last, may use another module while it loads.

@@ -64,7 +64,7 @@ export function prepareCanvas(canvas, width, height) {
     return context;
 }
 
-/** @param {string} name of a variable in page.css */
+/** @param {string} name of a variable in style/theme.css */
 export function themeValue(name) {
     return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }

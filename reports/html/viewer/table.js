@@ -7,7 +7,7 @@ import { bindKeys, element, fill } from "./elements.js";
  * @property {(row: number) => string} text
  * @property {(row: number) => number} [value] to sort by, largest first; without it, by `text`
  * @property {(row: number) => number} [bar] from 0 to 1
- * @property {(row: number) => string} [look] a class in page.css
+ * @property {(row: number) => string} [look] a class in style/
  */
 
 export class Table {

@@ -16,7 +16,7 @@ import { NS_PER_SECOND, formatAmount, formatSeconds } from "./units.js";
 /** @typedef {import("./lanes.js").Lane} Lane */
 /** @typedef {import("./lanes.js").TimeRange} TimeRange */
 
-const LANE_HEIGHT = 20; // as --lane in page.css
+const LANE_HEIGHT = 20; // as --lane in style/theme.css
 const BIN_PIXELS = 3;
 const TICK_PIXELS = 70;
 const FEW_THREADS = 4;
