@@ -60,6 +60,7 @@ Prober *prober_new(Programs *programs)
 {
     Prober *prober = g_new0(Prober, 1);
     prober->programs = programs;
+    g_thread_pool_set_max_unused_threads(CLOSING_THREADS); /* a new one is slow to start */
     prober->closers = g_thread_pool_new(close_attachment, NULL, CLOSING_THREADS, false, NULL);
     return prober;
 }

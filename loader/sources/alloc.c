@@ -10,6 +10,7 @@ typedef struct {
     Uprobes *each;
     Process *process; /* the one that now runs this runtime, if any; and its estimate */
     AllocEstimate *estimate;
+    uint64_t stepped;
 } Slot;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 #define FOR_EACH_SLOT(state, slot)                                                                 \
     for (Slot *slot = (state)->slots; slot < (state)->slots + ALLOC_GATES; slot++)
 
-#define LONGEST_TICK (30 * NS_PER_MS) /* so that a new gate is soon looked at */
+#define LONGEST_TICK (30 * NS_PER_MS) /* and the longest time between two steps of an estimate */
 
 static gboolean exact_option;
 
@@ -120,6 +121,7 @@ static bool attach(Recorder *recorder, void *data, const ProbeTarget *target, GE
 static void step(Slot *slot, uint64_t now, bool must_count)
 {
     AllocWindow window = alloc_gate_take_window(slot->gate, now);
+    slot->stepped = now;
     if (slot->estimate)
         alloc_estimate_step(slot->estimate, window, must_count);
 }
@@ -128,6 +130,7 @@ static void finish(Slot *slot, uint64_t time)
 {
     if (!slot->estimate)
         return;
+    alloc_gate_cut_period(slot->gate, time);
     step(slot, clock_now(), true);
     alloc_estimate_report(slot->estimate, true, time);
     g_clear_pointer(&slot->estimate, alloc_estimate_free);
@@ -205,10 +208,11 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
     {
         if (!slot->gate)
             continue;
-        if (alloc_gate_due(slot->gate) <= now) {
+        bool due = alloc_gate_due(slot->gate) <= now;
+        if (due || now >= slot->stepped + LONGEST_TICK)
             step(slot, now, false);
+        if (due)
             alloc_gate_advance(slot->gate, clock_now(), cycling);
-        }
         next = MIN(next, alloc_gate_due(slot->gate));
     }
     return next;

@@ -28,6 +28,9 @@ struct AllocEstimate {
     uint64_t next_count, unloads;
     unsigned generation;
 
+    bool had_window; /* since the last report */
+    GArray *latest;  /* the AllocShares of the last report that had one, or NULL */
+
     /* Since the last step. */
     unsigned samples, unexplained;
     AllocSample to_trace;
@@ -61,6 +64,7 @@ AllocEstimate *alloc_estimate_new(Recorder *recorder, Process *process, const Al
 
 void alloc_estimate_free(AllocEstimate *estimate)
 {
+    g_clear_pointer(&estimate->latest, g_array_unref);
     g_array_unref(estimate->counts.threads);
     alloc_blame_free(estimate->blame);
     alloc_cycles_free(estimate->cycles);
@@ -74,8 +78,10 @@ static void refresh(AllocEstimate *estimate)
 {
     const Recorder *recorder = estimate->recorder;
     const Process *process = estimate->process;
-    if (estimate->generation != recorder->journal.generation)
+    if (estimate->generation != recorder->journal.generation) {
         alloc_blame_forget_stacks(estimate->blame);
+        g_clear_pointer(&estimate->latest, g_array_unref);
+    }
     if (estimate->unloads != recorder->bpf->bss->unloads)
         alloc_objects_forget(estimate->objects);
     estimate->generation = recorder->journal.generation;
@@ -143,10 +149,10 @@ static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hi
     const GArray *trace =
         alloc_tracer_add(estimate->tracer, hit, allocating_stack(estimate->recorder, hit->stack),
                          estimate->objects, collector);
-    if (trace)
-        alloc_tracer_judge(estimate->tracer,
-                           alloc_cycles_add(estimate->cycles, trace, hit->header.time,
-                                            collector == MONO_COLLECTOR_SGEN));
+    if (!trace)
+        return;
+    AllocLoop loop = alloc_cycles_add(estimate->cycles, trace, hit->header.time);
+    alloc_tracer_judge(estimate->tracer, collector == MONO_COLLECTOR_SGEN ? loop != ALLOC_NO_LOOP : loop == ALLOC_EXACT_LOOP);
 }
 
 void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *record)
@@ -173,6 +179,7 @@ static void count(AllocEstimate *estimate, uint64_t now)
 void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
 {
     uint64_t now = clock_now();
+    estimate->had_window |= window.length > 0;
     alloc_ledger_end_window(estimate->ledger, window);
     if (must || now >= estimate->next_count)
         count(estimate, now);
@@ -197,13 +204,39 @@ static void report_share(const AllocEstimate *estimate, const AllocShare *share)
         recorder_add_own_sample(estimate->recorder, SOURCE_ALLOC, EVENT_ALLOC, &sample);
 }
 
+/* Where windows are seconds apart, each stands for the time until the next. */
+static double report_like_latest(const AllocEstimate *estimate, double bytes, uint64_t now)
+{
+    const AllocShare *shares = (const AllocShare *)estimate->latest->data;
+    double total = 0;
+    for (guint i = 0; i < estimate->latest->len; i++)
+        total += shares[i].exact ? 0 : shares[i].bytes;
+    for (guint i = 0; total > 0 && i < estimate->latest->len; i++) {
+        AllocShare share = shares[i];
+        share.time = now;
+        share.bytes *= share.exact ? 0 : bytes / total;
+        share.objects *= bytes / total;
+        report_share(estimate, &share);
+    }
+    return total > 0 ? bytes : 0;
+}
+
 void alloc_estimate_report(AllocEstimate *estimate, bool last, uint64_t now)
 {
     refresh(estimate);
+    bool between_windows = !estimate->had_window && estimate->latest;
     AllocShare unseen = {.time = now, .tid = estimate->process->pid};
-    g_autoptr(GArray) samples = alloc_ledger_settle(estimate->ledger, last, &unseen.bytes);
+    g_autoptr(GArray) samples =
+        alloc_ledger_settle(estimate->ledger, last || between_windows, &unseen.bytes);
     g_autoptr(GArray) shares = alloc_blame_assign(estimate->blame, samples, last);
-    g_array_append_val(shares, unseen);
     for (guint i = 0; i < shares->len; i++)
         report_share(estimate, &g_array_index(shares, AllocShare, i));
+    if (between_windows)
+        unseen.bytes -= report_like_latest(estimate, unseen.bytes, now);
+    report_share(estimate, &unseen);
+    if (estimate->had_window) {
+        g_clear_pointer(&estimate->latest, g_array_unref);
+        estimate->latest = g_steal_pointer(&shares);
+    }
+    estimate->had_window = false;
 }

@@ -30,12 +30,14 @@ enum {
 
 typedef struct {
     double budget;
+    double least_duty; /* whatever it costs */
     uint64_t shortest;
 } Pace;
 
-/* A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
+/* A window much under half a millisecond would see little but our own opening and closing of it.
+ * A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
  * as well be long, and must be rare. */
-static const Pace link_pace = {0.006, NS_PER_MS / 8}, perf_pace = {0.02, 50 * NS_PER_MS};
+static const Pace link_pace = {0.006, 0.025, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -131,6 +133,12 @@ AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
     return window;
 }
 
+void alloc_gate_cut_period(AllocGate *gate, uint64_t time)
+{
+    if (gate->scale > 1 && time > gate->opened)
+        gate->scale = (double)(time - gate->opened) / MAX(gate->closes - gate->opened, 1);
+}
+
 uint64_t alloc_gate_due(const AllocGate *gate)
 {
     return gate->due;
@@ -178,7 +186,7 @@ static double choose_duty(AllocGate *gate)
     bool all_stay = cost < gate->pace->budget * 1.5;
     gate->stays[ALLOC_SMALL] = all_stay;
     gate->stays[ALLOC_LARGE] = all_stay || large_stays;
-    return all_stay ? 1 : gate->pace->budget / cost;
+    return all_stay ? 1 : MAX(gate->pace->budget / cost, gate->pace->least_duty);
 }
 
 static void choose_interval(AllocGate *gate, double period, double duty)

@@ -27,6 +27,9 @@ void alloc_gate_locate(AllocGate *gate, uint64_t bias);
 /* What the samples since the last call came from. */
 AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now);
 
+/* The process has ended, so the last window stands for no time after this. */
+void alloc_gate_cut_period(AllocGate *gate, uint64_t time);
+
 /* When alloc_gate_advance is next wanted, and whether windows are in use. */
 uint64_t alloc_gate_due(const AllocGate *gate);
 bool alloc_gate_is_cycling(const AllocGate *gate);

@@ -15,7 +15,7 @@
 
 /* A trace holds its thread up for most of a millisecond. */
 #define SHORTEST_PAUSE (35 * NS_PER_MS)
-#define LONGEST_PAUSE (500 * NS_PER_MS)
+#define LONGEST_PAUSE (250 * NS_PER_MS)
 #define LONGEST_TRACE (100 * NS_PER_MS)
 
 struct AllocTracer {

@@ -70,12 +70,12 @@ class Allocations
     static Step[] Repeat(Step[] steps, int times) =>
         steps.SelectMany(step => Enumerable.Repeat(step, times)).ToArray();
 
-    // Takes the steps in turn or, with a seed, at random.
+    // Takes the steps in turn or, with a seed, at random; at least 256 of them.
     static void Run(Step[] steps, double milliseconds, uint seed = 0)
     {
         long end = Stopwatch.GetTimestamp() + (long)(milliseconds * Stopwatch.Frequency / 1000);
         int batch = steps.Length * (1 + 256 / steps.Length);
-        while (Stopwatch.GetTimestamp() < end) {
+        do {
             for (int i = 0, next = 0; i < batch; i++) {
                 if (seed != 0) {
                     seed ^= seed << 13; seed ^= seed >> 17; seed ^= seed << 5;
@@ -89,7 +89,7 @@ class Allocations
                 for (int spin = step.pause; spin > 0; spin--)
                     Volatile.Read(ref step.pause);
             }
-        }
+        } while (Stopwatch.GetTimestamp() < end);
     }
 
     static uint Seed() => (uint)random.Next(1, int.MaxValue);
@@ -132,12 +132,13 @@ class Allocations
     // Two plugins in a game loop: one allocates, and the other mostly starts collections.
     static void Plugins(double milliseconds)
     {
-        Step[] busy = Steps(1, 0, 8, 200), idle = Steps(1, 0, 8, 200, 2000);
+        Step[] busy = Steps(1, 0, 8, 200), idle = Steps(1, 0, 8, 200, 5000);
         busy[0].method = 0;
         idle[0].method = 1;
         for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;) {
-            Run(busy, 0.5);
-            Run(idle, 1);
+            for (int i = 0; i < 40; i++)
+                Run(busy, 0);
+            Run(idle, 0);
             GC.Collect(0);
         }
     }
@@ -162,6 +163,7 @@ class Allocations
         {"mixed-cycle", time => Run(Small().Concat(Steps(4, FirstArray, 64, 7900)).ToArray(), time)},
         {"large", time => Run(Repeat(Small(), 40).Concat(Steps(5, FirstArray, 8000, 200000)).ToArray(),
                               time, Seed())},
+        {"fixed", time => Run(Repeat(Steps(100, 0, 8, 200), 500), 0)}, // whatever the time
         {"huge", OneHuge},
         {"threads", Threads},
         {"short-threads", ShortThreads},

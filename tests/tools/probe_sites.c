@@ -1,5 +1,5 @@
-/* Prints a runtime's probe sites, one a line: EVENT ADDRESS ARGUMENT... */
-#include "symres/mono/probe_sites.h"
+/* Prints a runtime's probe sites, one a line: NAME ADDRESS ARGUMENT..., in gdb's syntax. */
+#include "symres/mono/alloc/sites.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,19 +23,47 @@ static void print_argument(const struct probe_argument *argument)
         printf(" ?");
 }
 
+static void print_site(const char *name, const ProbeSite *site)
+{
+    printf("%s %" PRIx64, name, site->address);
+    for (unsigned n = 0; n < PROBE_ARGUMENTS; n++)
+        if (site->arguments[n].size)
+            print_argument(&site->arguments[n]);
+    printf("\n");
+}
+
+static void print_global(const char *name, uint64_t value)
+{
+    if (value)
+        printf("%s %" PRIx64 "\n", name, value);
+}
+
+static void print_allocator(const AllocSites *found)
+{
+    static const char *const roles[ALLOC_ROLES] = {
+        [ALLOC_ROLE_TLAB] = "alloc_tlab",     [ALLOC_ROLE_NURSERY] = "alloc_nursery",
+        [ALLOC_ROLE_LOCKED] = "alloc_locked", [ALLOC_ROLE_FREE_LIST] = "alloc_free_list",
+        [ALLOC_ROLE_SHARED] = "alloc_shared", [ALLOC_ROLE_EACH] = "alloc_each"};
+    for (guint i = 0; i < found->sites->len; i++) {
+        const AllocSite *site = &g_array_index(found->sites, AllocSite, i);
+        print_site(roles[site->role], &site->probe);
+    }
+    print_global("tlab_next", found->tlab_next);
+    print_global("thread_list", found->thread_list);
+    print_global("detached_bytes", found->detached_bytes);
+    print_global("words_allocated", found->words_allocated[0]);
+    print_global("words_allocated", found->words_allocated[1]);
+    print_global("size_map", found->size_map);
+}
+
 static void print_event(ProbeSites *sites, ProbeEvent event)
 {
     g_autoptr(GError) error = NULL;
     const GArray *found = probe_sites_find(sites, event, &error);
     if (!found)
         g_printerr("%s\n", error->message);
-    for (guint i = 0; found && i < found->len; i++) {
-        const ProbeSite *site = &g_array_index(found, ProbeSite, i);
-        printf("%s %" PRIx64, probe_event_name(event), site->address);
-        for (unsigned n = 0; n < PROBE_ARGUMENTS && site->arguments[n].size; n++)
-            print_argument(&site->arguments[n]);
-        printf("\n");
-    }
+    for (guint i = 0; found && i < found->len; i++)
+        print_site(probe_event_name(event), &g_array_index(found, ProbeSite, i));
 }
 
 int main(int argc, char **argv)
@@ -50,5 +78,12 @@ int main(int argc, char **argv)
     g_autoptr(ProbeSites) sites = probe_sites_new(file);
     for (ProbeEvent event = 0; event < PROBE_EVENTS; event++)
         print_event(sites, event);
+    g_autoptr(MonoBinary) binary = mono_binary_open(file, NULL);
+    g_autoptr(AllocSites) slow = binary ? alloc_sites_find(binary, sites, NULL) : NULL;
+    g_autoptr(AllocSites) each = binary ? alloc_sites_find_each(binary, sites, NULL) : NULL;
+    if (slow)
+        print_allocator(slow);
+    if (each)
+        print_allocator(each);
     return 0;
 }

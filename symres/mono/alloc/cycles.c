@@ -10,7 +10,7 @@
 
 enum {
     SIGNATURES = 1024,
-    TRACES = 48,
+    TRACES = 32,
     SHORTEST_TRACE = 16,
     /* In milliseconds. One trace says all about an exact cycle, and a little about another loop. */
     EXACT_FRESH = 200,
@@ -20,7 +20,7 @@ enum {
 
 typedef struct {
     GArray *steps;
-    GHashTable *keys; /* each stack, and each step_key */
+    GHashTable *keys; /* each stack, and each step_key with its stack and without */
     uint64_t time;
     bool exact;
 } Trace;
@@ -98,13 +98,13 @@ static void *step_key(AllocStep step)
     return GSIZE_TO_POINTER(hash_mix(hash_mix(name, step.object.size), step.stack));
 }
 
-bool alloc_cycles_add(AllocCycles *cycles, const GArray *steps, uint64_t time, bool irregular)
+AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *steps, uint64_t time)
 {
     if (steps->len < SHORTEST_TRACE)
-        return false;
+        return ALLOC_NO_LOOP;
     guint period = find_period(steps);
-    if (!period && !(irregular && ends_as_it_begins(steps)))
-        return false;
+    if (!period && !ends_as_it_begins(steps))
+        return ALLOC_NO_LOOP;
     Trace *trace = &cycles->traces[cycles->next++ % TRACES];
     clear_trace(trace);
     *trace = (Trace){g_array_new(false, false, sizeof(AllocStep)), g_hash_table_new(NULL, NULL),
@@ -113,8 +113,9 @@ bool alloc_cycles_add(AllocCycles *cycles, const GArray *steps, uint64_t time, b
     for (guint i = 0; i < trace->steps->len; i++) {
         g_hash_table_add(trace->keys, GUINT_TO_POINTER(step_at(steps, i)->stack));
         g_hash_table_add(trace->keys, step_key(*step_at(steps, i)));
+        g_hash_table_add(trace->keys, step_key((AllocStep){step_at(steps, i)->object, 0}));
     }
-    return true;
+    return period ? ALLOC_EXACT_LOOP : ALLOC_IRREGULAR_LOOP;
 }
 
 static uint64_t milliseconds_apart(const Trace *trace, const AllocSample *sample)
@@ -122,18 +123,26 @@ static uint64_t milliseconds_apart(const Trace *trace, const AllocSample *sample
     return (MAX(trace->time, sample->time) - MIN(trace->time, sample->time)) / 1000000;
 }
 
-/* A free list's trace has objects of one size, and says nothing of a stack's other objects. */
+/* The same stack may be part of another cycle a moment later, so the objects must agree too. */
 static bool shows(const Trace *trace, const AllocSample *sample)
 {
-    void *key = sample->parts ? GUINT_TO_POINTER(sample->stack)
-                              : step_key((AllocStep){sample->object, sample->stack});
-    return trace->steps && g_hash_table_contains(trace->keys, key);
+    if (!sample->parts)
+        return g_hash_table_contains(trace->keys,
+                                     step_key((AllocStep){sample->object, sample->stack}));
+    if (!g_hash_table_contains(trace->keys, GUINT_TO_POINTER(sample->stack)))
+        return false;
+    for (guint i = 0; trace->exact && i < sample->parts->len; i++) {
+        AllocStep anywhere = {g_array_index(sample->parts, AllocPart, i).first, 0};
+        if (!g_hash_table_contains(trace->keys, step_key(anywhere)))
+            return false;
+    }
+    return true;
 }
 
 bool alloc_cycles_explain(const AllocCycles *cycles, const AllocSample *sample)
 {
     for (const Trace *trace = cycles->traces; trace < cycles->traces + TRACES; trace++)
-        if (milliseconds_apart(trace, sample) < (trace->exact ? EXACT_FRESH : IRREGULAR_FRESH) &&
+        if (trace->steps && milliseconds_apart(trace, sample) < (trace->exact ? EXACT_FRESH : IRREGULAR_FRESH) &&
             shows(trace, sample))
             return true;
     return false;
@@ -160,22 +169,18 @@ const AllocStep *alloc_cycles_pick(AllocCycles *cycles, const AllocSample *sampl
                                    const AllocObject *kind)
 {
     double fraction = g_rand_double(cycles->random);
-    for (uint64_t tried = 0;;) {
-        const Trace *nearest = NULL;
-        uint64_t least = STALE;
-        for (size_t i = 0; i < TRACES; i++) {
-            const Trace *trace = &cycles->traces[i];
-            if (trace->steps && !(tried >> i & 1) && milliseconds_apart(trace, sample) < least) {
-                nearest = trace;
-                least = milliseconds_apart(trace, sample);
-            }
+    const AllocStep *picked = NULL;
+    uint64_t least = STALE;
+    for (unsigned age = 1; age <= TRACES; age++) {
+        const Trace *trace = &cycles->traces[(cycles->next - age) % TRACES];
+        if (!trace->steps || milliseconds_apart(trace, sample) >= least || !shows(trace, sample))
+            continue;
+        const AllocStep *step = pick_step(trace, kind, fraction);
+        if (step) {
+            /* Outside an exact cycle, a free list's samples are as good as a trace, and more. */
+            picked = trace->exact || sample->parts ? step : NULL;
+            least = milliseconds_apart(trace, sample);
         }
-        if (!nearest)
-            return NULL;
-        const AllocStep *step =
-            shows(nearest, sample) ? pick_step(nearest, kind, fraction) : NULL;
-        if (step)
-            return step;
-        tried |= UINT64_C(1) << (nearest - cycles->traces);
     }
+    return picked;
 }

@@ -20,9 +20,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllocCycles, alloc_cycles_free)
 /* Notes what a sample looked like, and tells whether one lately looked the same. */
 bool alloc_cycles_recurs(AllocCycles *cycles, uint64_t signature);
 
-/* Keeps a trace of AllocStep if it is of use: if it shows one loop throughout. Unless `irregular`
- * loops will do, its steps must repeat exactly. */
-bool alloc_cycles_add(AllocCycles *cycles, const GArray *trace, uint64_t time, bool irregular);
+typedef enum {
+    ALLOC_NO_LOOP,
+    ALLOC_IRREGULAR_LOOP,
+    ALLOC_EXACT_LOOP,
+} AllocLoop;
+
+/* Says what a trace of AllocStep shows, and keeps it if that is one loop throughout. */
+AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *trace, uint64_t time);
 
 /* Whether a fresh trace has the sample's stack in it. */
 bool alloc_cycles_explain(const AllocCycles *cycles, const AllocSample *sample);

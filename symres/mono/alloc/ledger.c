@@ -2,14 +2,14 @@
  * A sample's weight is already unbiased, but noisy, and least sure where allocation is so fast
  * that the probes slow it. The counts are exact, but say nothing of classes or stacks. So each
  * stretch between two readings is booked, with its samples, to an account: that of its thread, at
- * its rate of allocation. Samples are then scaled account by account.
+ * its rate of allocation. Samples are then scaled account by account, and phase by phase within it.
  *
  * Scaling each stretch by itself would be simpler and wrong: its one window would stand for all of
  * it, and slow code would be blamed for the bytes of fast code in proportion to its time.
  */
 #include "symres/mono/alloc/ledger.h"
 
-#include "bpf/shared.h"
+#include "symres/mono/alloc/phases.h"
 
 #include <math.h>
 
@@ -31,14 +31,28 @@ typedef struct {
     unsigned reading; /* the last in which it was there */
 } Thread;
 
+/* Consecutive stretches of an account, which are scaled together. */
 typedef struct {
     double counted, sampled, scale;
     unsigned rate, samples;
+} Phase;
+
+/* The time between two readings. */
+typedef struct {
+    double counted, sampled;
+    unsigned reading;
+    guint phase; /* once it is known */
+} Stretch;
+
+typedef struct {
+    GPtrArray *stretches;
+    GArray *mixes; /* the AllocMix of each stretch */
+    unsigned rate;
 } Account;
 
 struct AllocLedger {
     GArray *samples;
-    GPtrArray *booked; /* the Account of each sample so far, or NULL */
+    GPtrArray *booked; /* the Stretch of each sample so far, or NULL */
     guint windowed;    /* how many samples have been scaled for their window */
 
     GHashTable *threads, *accounts;
@@ -47,12 +61,13 @@ struct AllocLedger {
     unsigned reading;
     bool doubted;
 
-    double most_scale; /* for this settlement */
     double spare[RATES];
     unsigned waited[RATES];
 };
 
 #define sample_at(ledger, i) (&g_array_index((ledger)->samples, AllocSample, i))
+#define FOR_EACH_PHASE(phases, phase) \
+    for (Phase *phase = (Phase *)(phases)->data; phase < (Phase *)(phases)->data + (phases)->len; phase++)
 
 static void clear_sample(void *sample)
 {
@@ -66,13 +81,21 @@ static GArray *samples_new(void)
     return samples;
 }
 
+static void account_free(void *data)
+{
+    Account *account = data;
+    g_ptr_array_unref(account->stretches);
+    g_array_unref(account->mixes);
+    g_free(account);
+}
+
 AllocLedger *alloc_ledger_new(void)
 {
     AllocLedger *ledger = g_new0(AllocLedger, 1);
     ledger->samples = samples_new();
     ledger->booked = g_ptr_array_new();
     ledger->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    ledger->accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ledger->accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free);
     return ledger;
 }
 
@@ -182,11 +205,26 @@ static Account *find_account(AllocLedger *ledger, const Thread *thread, uint64_t
     void *key = GSIZE_TO_POINTER(hash_mix(GPOINTER_TO_SIZE(thread), index));
     Account *account = g_hash_table_lookup(ledger->accounts, key);
     if (!account) {
-        account = g_new0(Account, 1);
-        account->rate = index;
+        account = g_new(Account, 1);
+        *account = (Account){g_ptr_array_new_with_free_func(g_free),
+                             g_array_new(false, true, sizeof(AllocMix)), index};
         g_hash_table_insert(ledger->accounts, key, account);
     }
     return account;
+}
+
+/* The stretch that this reading ends. */
+static Stretch *find_stretch(const AllocLedger *ledger, Account *account)
+{
+    GPtrArray *stretches = account->stretches;
+    Stretch *stretch = stretches->len ? stretches->pdata[stretches->len - 1] : NULL;
+    if (!stretch || stretch->reading != ledger->reading) {
+        stretch = g_new0(Stretch, 1);
+        stretch->reading = ledger->reading;
+        g_ptr_array_add(stretches, stretch);
+        g_array_set_size(account->mixes, stretches->len);
+    }
+    return stretch;
 }
 
 /* Books each thread's gain to its account, or else moves it to the rest. */
@@ -199,14 +237,14 @@ static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
         Thread *thread = value;
         repay(thread);
         if (thread->gain * MAJOR_SHARE > total && thread->gain * 1000 > LOWEST_RATE * elapsed) {
-            find_account(ledger, thread, elapsed)->counted += thread->gain;
+            find_stretch(ledger, find_account(ledger, thread, elapsed))->counted += thread->gain;
         } else {
             ledger->rest.gain += thread->gain;
             thread->gain = 0;
         }
     }
     repay(&ledger->rest);
-    find_account(ledger, &ledger->rest, elapsed)->counted += ledger->rest.gain;
+    find_stretch(ledger, find_account(ledger, &ledger->rest, elapsed))->counted += ledger->rest.gain;
 }
 
 static void book_samples(AllocLedger *ledger, uint64_t elapsed)
@@ -214,24 +252,26 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
     for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
         const AllocSample *sample = sample_at(ledger, i);
         const Thread *thread = find_thread(ledger, sample->thread_pointer);
-        Account *account = NULL;
+        Stretch *stretch = NULL;
         if (!sample->certain) {
-            account =
+            Account *account =
                 find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
-            account->samples++;
-            account->sampled += sample->bytes * sample->rounding;
+            stretch = find_stretch(ledger, account);
+            stretch->sampled += sample->bytes * sample->rounding;
+            alloc_mix_add(&g_array_index(account->mixes, AllocMix, account->mixes->len - 1), sample);
         }
-        g_ptr_array_add(ledger->booked, account);
+        g_ptr_array_add(ledger->booked, stretch);
     }
 }
 
-/* Objects that are known for certain are no part of what the other samples must stand for. */
-static void charge_certain(AllocLedger *ledger)
+/* Takes samples that are reported as they are out of what the others must stand for: those that
+ * are certain, or else all that no reading has followed. */
+static void charge(AllocLedger *ledger, bool only_certain)
 {
     for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
         const AllocSample *sample = sample_at(ledger, i);
         Thread *thread = find_thread(ledger, sample->thread_pointer);
-        if (sample->certain)
+        if (ledger->reading && (sample->certain || !only_certain))
             (thread ? thread : &ledger->rest)->debt += sample->bytes * sample->rounding;
     }
 }
@@ -243,8 +283,7 @@ void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t
     ledger->doubted = !first && !ledger->doubted && is_leap(counts, ledger->rest.gain);
     if (ledger->doubted)
         return;
-    if (!first)
-        charge_certain(ledger);
+    charge(ledger, true);
     update_threads(ledger, counts);
     if (first) {
         g_ptr_array_set_size(ledger->booked, ledger->samples->len);
@@ -256,68 +295,85 @@ void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t
     ledger->counted_at = now;
 }
 
-static bool is_near(const Account *account, unsigned rate)
+static void split_into_phases(const Account *account, GArray *phases)
 {
-    return account->rate + 1 >= rate && account->rate <= rate + 1;
+    const AllocMix *mixes = (const AllocMix *)account->mixes->data;
+    for (size_t at = 0, count = account->mixes->len; at < count;) {
+        Phase phase = {.rate = account->rate};
+        for (size_t end = at + alloc_phase_length(mixes + at, count - at); at < end; at++) {
+            Stretch *stretch = account->stretches->pdata[at];
+            stretch->phase = phases->len;
+            phase.counted += stretch->counted;
+            phase.sampled += stretch->sampled;
+            phase.samples += mixes[at].samples;
+        }
+        g_array_append_val(phases, phase);
+    }
 }
 
-/* Bytes that their own account has too few samples for go to those of about the same rate. */
-static void spread_spare(AllocLedger *ledger, GList *accounts, unsigned rate)
+/* That of the phase with most samples. It is above 1 on a machine so busy that our own waking, to
+ * open a window, takes the CPU from the target. */
+static double usual_scale(const GArray *phases)
 {
-    double room = 0;
-    for (GList *each = accounts; each; each = each->next) {
-        const Account *account = each->data;
-        room += is_near(account, rate) ? (ledger->most_scale - account->scale) * account->sampled : 0;
-    }
-    double spread = MIN(ledger->spare[rate], room);
-    for (GList *each = accounts; each && spread > 0; each = each->next) {
-        Account *account = each->data;
-        if (is_near(account, rate))
-            account->scale += (ledger->most_scale - account->scale) * spread / room;
-    }
-    ledger->spare[rate] -= spread;
-}
-
-/* That of the account with most samples. It is above 1 on a machine so busy that our own waking,
- * to open a window, takes the CPU from the target. */
-static double usual_scale(GList *accounts)
-{
-    const Account *fullest = NULL;
-    for (GList *each = accounts; each; each = each->next) {
-        const Account *account = each->data;
-        if (account->sampled > 0 && (!fullest || account->samples > fullest->samples))
-            fullest = account;
+    const Phase *fullest = NULL;
+    FOR_EACH_PHASE(phases, phase)
+    {
+        if (phase->sampled > 0 && (!fullest || phase->samples > fullest->samples))
+            fullest = phase;
     }
     return fullest ? CLAMP(fullest->counted / fullest->sampled, 1, MOST_USUAL_SCALE) : 1;
 }
 
-static void scale_accounts(AllocLedger *ledger)
+static bool is_near(const Phase *phase, unsigned rate)
 {
-    g_autoptr(GList) accounts = g_hash_table_get_values(ledger->accounts);
-    ledger->most_scale = MOST_SCALE * usual_scale(accounts);
-    for (GList *each = accounts; each; each = each->next) {
-        Account *account = each->data;
-        account->scale =
-            account->sampled ? MIN(account->counted / account->sampled, ledger->most_scale) : 0;
-        ledger->spare[account->rate] += account->counted - account->scale * account->sampled;
+    return phase->rate + 1 >= rate && phase->rate <= rate + 1;
+}
+
+/* Bytes that their own phase has too few samples for go to those of about the same rate. */
+static void spread_spare(double *spare, unsigned rate, GArray *phases, double most_scale)
+{
+    double room = 0;
+    FOR_EACH_PHASE(phases, phase)
+    {
+        room += is_near(phase, rate) ? (most_scale - phase->scale) * phase->sampled : 0;
+    }
+    double spread = MIN(*spare, room);
+    FOR_EACH_PHASE(phases, phase)
+    {
+        if (spread > 0 && is_near(phase, rate))
+            phase->scale += (most_scale - phase->scale) * spread / room;
+    }
+    *spare -= spread;
+}
+
+static GArray *scale_phases(AllocLedger *ledger)
+{
+    GArray *phases = g_array_sized_new(false, false, sizeof(Phase), RATES);
+    GHashTableIter each;
+    void *account;
+    for (g_hash_table_iter_init(&each, ledger->accounts);
+         g_hash_table_iter_next(&each, NULL, &account);)
+        split_into_phases(account, phases);
+    double most_scale = MOST_SCALE * usual_scale(phases);
+    FOR_EACH_PHASE(phases, phase)
+    {
+        phase->scale = phase->sampled > 0 ? MIN(phase->counted / phase->sampled, most_scale) : 0;
+        ledger->spare[phase->rate] += phase->counted - phase->scale * phase->sampled;
     }
     for (unsigned rate = 0; rate < RATES; rate++)
-        spread_spare(ledger, accounts, rate);
+        spread_spare(&ledger->spare[rate], rate, phases, most_scale);
+    return phases;
 }
 
 GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
 {
-    scale_accounts(ledger);
+    g_autoptr(GArray) phases = scale_phases(ledger);
     for (guint i = 0; i < ledger->booked->len; i++) {
-        const Account *account = ledger->booked->pdata[i];
-        sample_at(ledger, i)->bytes *= account ? account->scale : 1;
+        const Stretch *stretch = ledger->booked->pdata[i];
+        if (stretch)
+            sample_at(ledger, i)->bytes *= g_array_index(phases, Phase, stretch->phase).scale;
     }
-    /* Samples that no reading has followed keep their weight, which the next must not repeat. */
-    for (guint i = ledger->booked->len; ledger->reading && i < ledger->samples->len; i++) {
-        const AllocSample *sample = sample_at(ledger, i);
-        Thread *thread = find_thread(ledger, sample->thread_pointer);
-        (thread ? thread : &ledger->rest)->debt += sample->bytes * sample->rounding;
-    }
+    charge(ledger, false);
     *unseen = 0;
     for (unsigned rate = 0; rate < RATES; rate++) {
         ledger->waited[rate] = ledger->spare[rate] >= 1 ? ledger->waited[rate] + 1 : 0;

@@ -1,0 +1,17 @@
+/* Finds the moments at which a program turns from allocating one mix of objects to another. */
+#pragma once
+
+#include "symres/mono/alloc/sample.h"
+
+#define ALLOC_MIX_BINS 32
+
+/* The samples of one window, by a hash of their stack and class. */
+typedef struct {
+    float bins[ALLOC_MIX_BINS];
+    unsigned samples;
+} AllocMix;
+
+void alloc_mix_add(AllocMix *mix, const AllocSample *sample);
+
+/* How many of `count` consecutive mixes, some perhaps empty, belong to the phase of the first. */
+size_t alloc_phase_length(const AllocMix *mixes, size_t count);

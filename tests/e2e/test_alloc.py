@@ -1,0 +1,136 @@
+"""Allocation figures against what the program itself has counted."""
+import collections
+import os
+import random
+import re
+import signal
+import subprocess
+
+import pytest
+
+import runtimes
+from harness import MPROF, compile_program, facts, folded, mprof, run
+
+# MPROF_TEST_SEED=random tries patterns that nothing has been tuned to.
+SEED = os.environ.get("MPROF_TEST_SEED", "7")
+SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
+PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
+            "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
+
+
+def own_facts(output):
+    return facts("\n".join(re.findall(r"^(?:class|objects|method|total).*", output, re.M)))
+
+
+def record(runtime, pattern, *options, milliseconds=4000):
+    result = mprof("record", "-q", "-e", "alloc", *options, "-o", "a.mprof", "--", runtime.mono,
+                   compile_program("Allocations"), pattern, SEED, milliseconds)
+    return own_facts(result.stdout)
+
+
+def measured():
+    """The recording's bytes, under the names that the program uses for its own."""
+    sums = collections.Counter()
+    for stack, size in folded("a.mprof", "-e", "alloc").items():
+        sums["total"] += size
+        sums[f"class {stack[-1]}"] += size
+        sums[f"method {stack[-2].split(' (')[0]}"] += size
+    return sums
+
+
+def check(truth, total=0.01, classes=0.02, methods=0.05):
+    found = measured()
+    assert found["total"] == pytest.approx(truth["total"], rel=total), f"seed {SEED}"
+    for kind, tolerance in (("class", classes), ("method", methods)):
+        names = [name for name in truth if name.startswith(kind)]
+        assert {name: found[name] / found["total"] for name in names} == pytest.approx(
+            {name: truth[name] / truth["total"] for name in names}, abs=tolerance), f"seed {SEED}"
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_total_and_shares_agree_with_the_program(runtime, pattern):
+    check(record(runtime, pattern))
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.V6_12, runtimes.V6_12_90)
+def test_later_runtimes_agree_too(runtime):
+    check(record(runtime, "mixed"))
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.V5_14)
+@pytest.mark.parametrize("pattern", ["slow", "mixed"])
+def test_a_runtime_that_keeps_no_count_has_a_rougher_total(runtime, pattern):
+    check(record(runtime, pattern), total=0.15)
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
+def test_the_plugin_that_allocates_is_blamed_not_the_one_that_collects(runtime):
+    truth = record(runtime, "plugins")
+    assert truth["method Sites:Site0"] > 2 * truth["method Sites:Site1"]
+    check(truth, classes=0.05)
+
+
+@pytest.mark.timing
+def test_a_kernel_without_multi_links_gets_the_same_figures(runtime):
+    check(record(runtime, "random", "--perf-uprobes"))
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
+def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
+    program = start(runtime.mono, compile_program("Allocations"), "random", SEED, 3000, "wait")
+    with subprocess.Popen([MPROF, "record", "-p", str(program.pid), "-o", "a.mprof"],
+                          stderr=subprocess.PIPE, text=True) as profiler:
+        profiler.stderr.readline()
+        print(file=program.stdin, flush=True)
+        output = ""
+        while "total=" not in output:
+            output += program.stdout.readline()
+        profiler.send_signal(signal.SIGINT)
+    assert profiler.returncode == 0
+    check(own_facts(output))
+
+
+@runtimes.on(*runtimes.WITH_EVENTS)
+def test_the_allocating_method_stands_above_the_class(runtime):
+    record(runtime, "mixed", milliseconds=500)
+    stacks = folded("a.mprof", "-e", "alloc")
+    assert not [stack for stack in stacks if "(wrapper" in stack[-2]]
+    busiest = max(stacks, key=stacks.get)
+    assert busiest[-2].startswith("Sites:Site") and busiest[-3].startswith("Allocations:Run")
+
+
+def logged_classes(runtime, *command):
+    """The bytes of each class, by Mono's own profiler."""
+    run(runtime.original, "--profile=log:nodefaults,alloc,output=a.mlpd", *command)
+    report = run("mprof-report", "--reports=alloc", "a.mlpd").stdout
+    return {name: int(size)
+            for size, name in re.findall(r"^ *(\d+) +\d+ +\d+ (\S+)$", report, re.M)}
+
+
+@runtimes.on(*runtimes.WITH_EVENTS)
+def test_exact_mode_counts_every_object(runtime):
+    truth = record(runtime, "large", "--exact-alloc", milliseconds=500)
+    found = measured()
+    own = [name for name in truth if re.match(r"class (?!System)", name)]
+    assert own and {name: found[name] for name in own} == {name: truth[name] for name in own}
+    check(truth, total=0.02)
+
+
+def test_exact_mode_agrees_with_the_log_profiler(runtime):
+    command = compile_program("Allocations"), "fixed", SEED, 0
+    logged = logged_classes(runtime, *command)
+    mprof("record", "-q", "--exact-alloc", "-o", "a.mprof", "--", runtime.mono, *command)
+    found = measured()
+    for name in ("Pair", "Twin", "Word", "Wide", "Step"):
+        assert found[f"class {name}"] == logged[name] > 0
+
+
+def test_exact_mode_needs_a_command():
+    result = mprof("record", "--exact-alloc", "-p", os.getpid(), status=2)
+    assert "--exact-alloc needs a command" in result.stderr
