@@ -98,8 +98,11 @@ int alloc_slow_path(struct pt_regs *registers)
     sample.size = probe_argument(&probe, ALLOC_ARGUMENT_SIZE);
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
     sample.certain = large && !doublings && sample.size >= gate->certain_size;
-    if ((tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) ||
-        (!sample.certain && bpf_ktime_get_ns() > gate->open_until))
+    if (tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) {
+        __sync_fetch_and_add(&gate->full_nurseries, 1);
+        return 0;
+    }
+    if (!sample.certain && bpf_ktime_get_ns() > gate->open_until)
         return 0;
 
     __u64 bytes = tag.role == ALLOC_ROLE_FREE_LIST ? ALLOC_BLOCK : ALIGN_OBJECT(sample.size);

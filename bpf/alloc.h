@@ -65,6 +65,7 @@ struct alloc_gate {
     __u64 hits[ALLOC_GROUPS];
     __u64 open_hits, bytes; /* while it was open */
     __u64 samples, sampling_ns;
+    __u64 full_nurseries; /* SGen: how often a thread has found no room there */
 };
 
 struct alloc_record {

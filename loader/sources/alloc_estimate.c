@@ -26,6 +26,7 @@ struct AllocEstimate {
     AllocBlame *blame;
     AllocCounts counts;
     uint64_t next_count, unloads;
+    uint32_t collections;
     unsigned generation;
 
     bool had_window; /* since the last report */
@@ -167,8 +168,6 @@ void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *rec
 static void count(AllocEstimate *estimate, uint64_t now)
 {
     const Process *process = estimate->process;
-    if (!process->runtime || !alloc_counts_exist(estimate->sites))
-        return;
     if (alloc_counts_read(estimate->sites, address_space_memory(process->space),
                           mono_runtime_bias(process->runtime), &estimate->counts))
         alloc_ledger_count(estimate->ledger, &estimate->counts, now);
@@ -176,12 +175,25 @@ static void count(AllocEstimate *estimate, uint64_t now)
         now + (uint64_t)estimate->counts.threads->len * READ_THREAD_NS * COUNTING_SHARE;
 }
 
+/* Stands in for the count before Mono 6. Weights fall short where allocation is so fast that a
+ * probe takes most of the time; and just there, whole nurseries are a fine enough measure. */
+static void count_nurseries(AllocEstimate *estimate, uint64_t full, double sampled, uint64_t now)
+{
+    Process *process = estimate->process;
+    uint64_t filled = alloc_count_nurseries(estimate->sites, address_space_memory(process->space),
+                                            mono_runtime_bias(process->runtime), full, &estimate->collections);
+    estimate->counts.bytes += MAX(sampled, filled);
+    alloc_ledger_count(estimate->ledger, &estimate->counts, now);
+}
+
 void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
 {
     uint64_t now = clock_now();
     estimate->had_window |= window.length > 0;
-    alloc_ledger_end_window(estimate->ledger, window);
-    if (must || now >= estimate->next_count)
+    double sampled = alloc_ledger_end_window(estimate->ledger, window);
+    if (estimate->process->runtime && !alloc_counts_exist(estimate->sites))
+        count_nurseries(estimate, window.full_nurseries, sampled, now);
+    else if (estimate->process->runtime && (must || now >= estimate->next_count))
         count(estimate, now);
     if (!must && estimate->unexplained > 1 &&
         estimate->unexplained * UNEXPLAINED_SHARE >= estimate->samples)

@@ -17,7 +17,7 @@
 #define PERIOD (20 * NS_PER_MS)
 
 /* Shares of one CPU. */
-#define LARGE_BUDGET 0.002
+#define LARGE_BUDGET 0.005
 #define STACK_BUDGET 0.004
 
 enum {
@@ -123,11 +123,16 @@ void alloc_gate_locate(AllocGate *gate, uint64_t bias)
     }
 }
 
+static double take(volatile __u64 *counter)
+{
+    return __atomic_exchange_n(counter, 0, __ATOMIC_RELAXED);
+}
+
 AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
 {
     uint64_t from = MAX(gate->taken_to, gate->opened), to = MIN(now, gate->closes);
     uint64_t stall = gate->shared->open_hits * gate->hit_ns + gate->shared->sampling_ns;
-    AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale};
+    AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale, take(&gate->shared->full_nurseries)};
     gate->taken_to = now;
     gate->stall_taken = stall;
     return window;
@@ -147,11 +152,6 @@ uint64_t alloc_gate_due(const AllocGate *gate)
 bool alloc_gate_is_cycling(const AllocGate *gate)
 {
     return !gate->stays[ALLOC_SMALL];
-}
-
-static double take(volatile __u64 *counter)
-{
-    return __atomic_exchange_n(counter, 0, __ATOMIC_RELAXED);
 }
 
 /* Long periods are few, so each counts for more. */

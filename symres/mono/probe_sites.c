@@ -79,10 +79,9 @@ static GArray *find_raisers(ElfFile *file, AddressRange *extent)
 {
     GArray *raisers = g_array_new(false, false, sizeof(Raiser));
     g_autoptr(GArray) create = x86_decode_export(file, "mono_profiler_create");
-    g_autoptr(GArray) globals = x86_globals(create);
-    if (globals->len == 0)
+    uint64_t list = x86_first_global(create);
+    if (!list)
         return raisers;
-    uint64_t list = g_array_index(globals, uint64_t, 0);
     g_autoptr(GArray) places = x86_find_mentions(file, (AddressRange){list, list + 1});
     for (guint i = 0; i < places->len; i++) {
         AddressRange function;

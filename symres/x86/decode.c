@@ -212,6 +212,12 @@ GArray *x86_globals(const GArray *code)
     return globals;
 }
 
+uint64_t x86_first_global(const GArray *code)
+{
+    g_autoptr(GArray) globals = x86_globals(code);
+    return globals->len ? g_array_index(globals, uint64_t, 0) : 0;
+}
+
 GArray *x86_callees(const GArray *code)
 {
     GArray *callees = address_array_new();
@@ -225,26 +231,6 @@ GArray *x86_callees(const GArray *code)
             g_array_append_val(callees, target);
     }
     return callees;
-}
-
-GArray *x86_thread_locals(const GArray *code)
-{
-    GArray *offsets = address_array_new();
-    /* The linker's rewriting of a GOT load leaves `mov reg, offset`, then `fs:[reg]`. */
-    int64_t constants[X86_NO_REGISTER + 1] = {0};
-    for (guint i = 0; i < code->len; i++) {
-        const X86Instruction *instruction = x86_at(code, i);
-        const X86Operand *local = x86_operand(instruction, X86_OPERAND_THREAD);
-        int64_t offset = local ? (int64_t)((uint64_t)local->value + constants[local->reg]) : 0;
-        if (offset < 0)
-            g_array_append_val(offsets, offset);
-        bool constant = instruction->operation == X86_MOVE &&
-                        instruction->operands[1].kind == X86_OPERAND_IMMEDIATE;
-        for (unsigned reg = 0; reg < CPU_REGISTERS; reg++)
-            if (instruction->written >> reg & 1)
-                constants[reg] = constant ? instruction->operands[1].value : 0;
-    }
-    return offsets;
 }
 
 bool x86_accessor_field(const GArray *code, int64_t *displacement)
@@ -274,7 +260,7 @@ static const uint8_t *section_bytes(ElfFile *file, const char *name, AddressRang
                : NULL;
 }
 
-bool x86_find_string(ElfFile *file, const char *text, uint64_t *address)
+static bool find_string(ElfFile *file, const char *text, uint64_t *address)
 {
     AddressRange range;
     const uint8_t *bytes = section_bytes(file, ".rodata", &range);
@@ -352,7 +338,7 @@ static bool uses(const GArray *code, uint64_t target)
     return false;
 }
 
-GArray *x86_find_users(ElfFile *file, uint64_t target)
+static GArray *find_users(ElfFile *file, uint64_t target)
 {
     GArray *users = g_array_new(false, false, sizeof(AddressRange));
     g_autoptr(GArray) places = x86_find_mentions(file, (AddressRange){target, target + 1});
@@ -374,6 +360,6 @@ GArray *x86_find_users(ElfFile *file, uint64_t target)
 GArray *x86_find_string_users(ElfFile *file, const char *text)
 {
     uint64_t address;
-    return x86_find_string(file, text, &address) ? x86_find_users(file, address)
-                                                 : g_array_new(false, false, sizeof(AddressRange));
+    return find_string(file, text, &address) ? find_users(file, address)
+                                             : g_array_new(false, false, sizeof(AddressRange));
 }

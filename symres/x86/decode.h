@@ -75,13 +75,10 @@ const X86Operand *x86_operand(const X86Instruction *instruction, X86OperandKind 
 
 /* As uint64_t, in order and with repeats: the address of each global that is used. */
 GArray *x86_globals(const GArray *code);
+uint64_t x86_first_global(const GArray *code); /* or 0 */
 
 /* As uint64_t, in order: the target of each direct call, and of each jump that leaves `code`. */
 GArray *x86_callees(const GArray *code);
-
-/* As uint64_t (negative), in order: the offset from the thread pointer of each thread-local
- * variable that is reached as an executable does it. Leaves out the stack protector's canary. */
-GArray *x86_thread_locals(const GArray *code);
 
 /* The displacement of the first load from, or address taken within, what the first argument
  * points to: the field that an accessor gives. The pointer is followed through registers. */
@@ -89,14 +86,9 @@ bool x86_accessor_field(const GArray *code, int64_t *displacement);
 
 /* ---- Searches of the whole file: a pass over its bytes each, so keep the answers ---- */
 
-/* The address of a read-only string that is, or ends with, `text`. */
-bool x86_find_string(ElfFile *file, const char *text, uint64_t *address);
-
 /* As uint64_t: places in the code whose four bytes could refer to an address in `targets`. It
  * decodes nothing, so a few are accidents; it misses only jumps with a one-byte displacement. */
 GArray *x86_find_mentions(ElfFile *file, AddressRange targets);
 
-/* As AddressRange, in order: the functions that use the global, or call, jump to or take the
- * address of the function, at `target`. */
-GArray *x86_find_users(ElfFile *file, uint64_t target);
+/* As AddressRange, in order: the functions that use a string that is, or ends with, `text`. */
 GArray *x86_find_string_users(ElfFile *file, const char *text);

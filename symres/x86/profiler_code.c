@@ -2,17 +2,10 @@
 
 #include "symres/x86/decode.h"
 
-static bool first_global(const GArray *code, uint64_t *address)
-{
-    g_autoptr(GArray) globals = x86_globals(code);
-    if (globals->len > 0)
-        *address = g_array_index(globals, uint64_t, 0);
-    return globals->len > 0;
-}
-
 bool x86_read_callback_setter(const GArray *code, int64_t *slot, uint64_t *counter)
 {
-    if (!first_global(code, counter))
+    *counter = x86_first_global(code);
+    if (!*counter)
         return false;
     for (guint i = 0; i < code->len; i++) {
         const X86Instruction *at = x86_at(code, i);
@@ -37,7 +30,8 @@ bool x86_read_event_raiser(const GArray *code, int64_t *slot, uint64_t *state)
             continue;
         if (at->operation == X86_CALL) {
             *slot = loaded_from[to->reg];
-            return *slot > 0 && first_global(code, state);
+            *state = x86_first_global(code);
+            return *slot > 0 && *state;
         }
         if (at->operation == X86_MOVE)
             loaded_from[to->reg] = from->kind == X86_OPERAND_MEMORY ? from->value : 0;

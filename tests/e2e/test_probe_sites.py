@@ -100,7 +100,10 @@ def test_allocator_sites_and_counters_are_those_of_the_debug_information(build):
         check("alloc_nursery", r"call.*<sgen_nursery_alloc>", "sgen_try_alloc_obj_nolock")
         check("alloc_locked", "push", "sgen_alloc_obj_nolock")
         globals_ = {"tlab_next": ["((SgenThreadInfo *) 0)->tlab_next"]}
-        if "5.14" not in str(original):
+        if "5.14" in str(original):
+            globals_.update(nursery_bits=["sgen_nursery_bits"],
+                            minor_collections=["mono_gc_stats.minor_gc_count"])
+        else:
             globals_.update(thread_list=["'mono-threads.c'::thread_list"],
                             detached_bytes=["bytes_allocated_detached"])
     else:

@@ -53,6 +53,8 @@ static void print_allocator(const AllocSites *found)
     print_global("detached_bytes", found->detached_bytes);
     print_global("words_allocated", found->words_allocated[0]);
     print_global("words_allocated", found->words_allocated[1]);
+    print_global("nursery_bits", found->nursery_bits);
+    print_global("minor_collections", found->minor_collections);
     print_global("size_map", found->size_map);
 }
 

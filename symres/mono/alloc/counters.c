@@ -7,6 +7,8 @@
 enum {
     MOST_THREADS = 65536,
     LIST_MARKS = 3, /* the low bits of a link in Mono's lock-free list */
+    MOST_NURSERY_BITS = 35, /* SGEN_MAX_NURSERY_SIZE */
+    FEWEST_NURSERIES = 2, /* one alone may have been filled over a much longer time */
     BOEHM_WORD = 8,
     BOEHM_LARGEST_SMALL = 2048, /* MAXOBJSZ: larger objects are not rounded up */
 };
@@ -65,6 +67,19 @@ bool alloc_counts_read(const AllocSites *sites, Memory *memory, uint64_t bias, A
     counts->bytes = 0;
     g_array_set_size(counts->threads, 0);
     return (sites->thread_list ? read_sgen : read_boehm)(sites, memory, bias, counts);
+}
+
+/* Several threads may find one nursery full, and a program may collect one that is not. */
+uint64_t alloc_count_nurseries(const AllocSites *sites, Memory *memory, uint64_t bias,
+                               uint64_t full, uint32_t *collections)
+{
+    uint32_t before = *collections, bits;
+    if (!sites->nursery_bits || !sites->minor_collections ||
+        !memory_read(memory, bias + sites->minor_collections, collections, sizeof *collections) ||
+        !memory_read(memory, bias + sites->nursery_bits, &bits, sizeof bits))
+        return 0;
+    uint64_t filled = MIN(full, *collections - before);
+    return filled >= FEWEST_NURSERIES && bits <= MOST_NURSERY_BITS ? filled << bits : 0;
 }
 
 uint64_t alloc_counted_size(const AllocSites *sites, Memory *memory, uint64_t bias, uint64_t size)

@@ -114,12 +114,8 @@ void alloc_ledger_add(AllocLedger *ledger, const AllocSample *sample)
 }
 
 /* While its probes held a thread up it did not allocate, so its window was that much shorter. */
-void alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window)
+static void scale_for_window(AllocLedger *ledger, guint first, AllocWindow window)
 {
-    guint first = ledger->windowed;
-    ledger->windowed = ledger->samples->len;
-    if (window.scale <= 1 || !window.length)
-        return;
     g_autoptr(GHashTable) thread_hits = g_hash_table_new(NULL, NULL);
     double all_hits = 0;
     for (guint i = first; i < ledger->samples->len; i++) {
@@ -137,6 +133,16 @@ void alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window)
         if (!sample->certain)
             sample->bytes *= window.scale / MAX(1 - stalled, 1.0 / MOST_DILATION);
     }
+}
+
+double alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window)
+{
+    if (window.scale > 1 && window.length)
+        scale_for_window(ledger, ledger->windowed, window);
+    double bytes = 0;
+    while (ledger->windowed < ledger->samples->len)
+        bytes += sample_at(ledger, ledger->windowed++)->bytes;
+    return bytes;
 }
 
 static Thread *find_thread(const AllocLedger *ledger, uint64_t thread_pointer)

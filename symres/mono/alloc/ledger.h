@@ -13,8 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllocLedger, alloc_ledger_free)
 /* Takes the sample's `parts`. */
 void alloc_ledger_add(AllocLedger *ledger, const AllocSample *sample);
 
-/* The samples since the last such call came from this window. */
-void alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window);
+/* The samples since the last such call came from this window. Gives the bytes that they stand for
+ * by their weights alone. */
+double alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window);
 
 /* The samples since the last such call stand for what the counts have gained. */
 void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t now);

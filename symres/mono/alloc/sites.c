@@ -25,6 +25,16 @@ static bool starts_one_of(const GArray *functions, uint64_t address)
     return false;
 }
 
+/* Of an exported function, or of the one that it hands over to; or 0. */
+static uint64_t first_global(ElfFile *file, const char *name)
+{
+    g_autoptr(GArray) code = x86_decode_export(file, name);
+    g_autoptr(GArray) callees = x86_callees(code);
+    g_autoptr(GArray) inner =
+        callees->len == 1 ? x86_decode_function(file, g_array_index(callees, uint64_t, 0)) : NULL;
+    return x86_first_global(inner ? inner : code);
+}
+
 static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found)
 {
     g_autoptr(GArray) asserting = x86_find_string_users(file, "*p == NULL");
@@ -36,9 +46,15 @@ static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found
         for (guint n = 0; n < callees->len && count < G_N_ELEMENTS(pair); n++)
             if (starts_one_of(asserting, g_array_index(callees, uint64_t, n)))
                 pair[count++] = g_array_index(callees, uint64_t, n);
-        if (count == G_N_ELEMENTS(pair) && pair[0] != pair[1])
-            return x86_read_sgen_allocator(file, pair[0], found) &&
-                   x86_add_entry_site(file, pair[1], ALLOC_ROLE_LOCKED, found);
+        if (count < G_N_ELEMENTS(pair) || pair[0] == pair[1])
+            continue;
+        if (!x86_read_sgen_allocator(file, pair[0], found))
+            return false;
+        if (!found->thread_list) {
+            found->nursery_bits = first_global(file, "mono_gc_get_generation");
+            found->minor_collections = first_global(file, "mono_gc_collection_count");
+        }
+        return x86_add_entry_site(file, pair[1], ALLOC_ROLE_LOCKED, found);
     }
     return false;
 }

@@ -17,9 +17,10 @@ typedef struct {
     MonoCollector collector;
     GArray *sites; /* AllocSite */
 
-    /* SGen. The two globals are 0 before Mono 6, which keeps no count. */
+    /* SGen. `thread_list` and `detached_bytes` are 0 before Mono 6, which keeps no count. */
     uint32_t tlab_next; /* in SgenThreadInfo */
     uint64_t thread_list, detached_bytes;
+    uint64_t nursery_bits, minor_collections; /* only where there is no count */
 
     /* Boehm */
     struct alloc_caller callers[ALLOC_CALLERS];

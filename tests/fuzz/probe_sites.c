@@ -1,0 +1,46 @@
+/*
+ * A runtime is too large to be an input, so an input is a list of edits to one: each a 32-bit file
+ * offset and a byte. The seeds aim them at the code around the sites.
+ */
+#include "symres/mono/alloc/sites.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const char *const runtimes[] = {"/usr/bin/mono-sgen", "/usr/bin/mono-boehm"};
+
+enum {
+    EDIT_SIZE = 5
+};
+
+static void find_everything(ElfFile *file)
+{
+    g_autoptr(ProbeSites) sites = probe_sites_new(file);
+    for (ProbeEvent event = 0; event < PROBE_EVENTS; event++)
+        probe_sites_find(sites, event, NULL);
+    g_autoptr(MonoBinary) binary = mono_binary_open(file, NULL);
+    if (binary) {
+        alloc_sites_free(alloc_sites_find(binary, sites, NULL));
+        alloc_sites_free(alloc_sites_find_each(binary, sites, NULL));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *bytes;
+    gsize length;
+    if (!size ||
+        !g_file_get_contents(runtimes[data[0] % G_N_ELEMENTS(runtimes)], &bytes, &length, NULL))
+        return 0;
+    for (size_t at = 1; at + EDIT_SIZE <= size; at += EDIT_SIZE) {
+        uint32_t offset;
+        memcpy(&offset, data + at, sizeof offset);
+        bytes[offset % length] = data[at + sizeof offset];
+    }
+    g_autoptr(GBytes) image = g_bytes_new_take(bytes, length);
+    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "fuzzed", NULL);
+    if (file)
+        find_everything(file);
+    return 0;
+}
