@@ -7,6 +7,7 @@
  * stack.
  */
 #include "bpf/budget.h"
+#include "bpf/capture_copy.h"
 #include "bpf/lock_scan.h"
 #include "bpf/wait_quantum.h"
 
@@ -313,11 +314,12 @@ int BPF_PROG(lock_wake, struct pt_regs *saved, long result)
         scan->futex = futex;
         scan_stack(scan, AWAITED_SCAN_WORDS);
     }
-    if (scan && scan->count) {
+    struct record_header header = {};
+    if (scan && scan->count && record_begin(&header, SOURCE_LOCK)) {
         wait->klass = scan->found.held[0].klass;
         if (result) /* nobody woke it, so the lock has not changed hands */
             wait->owner = monitor_owner(scan->found.held[0].monitor);
-        describe_wait(wait, &scan->layout);
+        wait->stack = capture_stack_copy(&header);
         send_wait(wait);
     }
     begin_wait(waiter, 0);
@@ -342,7 +344,7 @@ static __always_inline void blame_holder(struct lock_record *wait, __u64 futex)
         record_begin(&header, SOURCE_LOCK)) {
         history->hold_end = now;
         history->hold_length = held;
-        history->holder = (struct lock_holder){capture_stack(&header, NULL), header.tid};
+        history->holder = (struct lock_holder){capture_stack_copy(&header), header.tid};
     }
     /* For a wait that can only be a sample, so can the holder. */
     if (history->hold_end >= since || now - since < quantum.length)

@@ -1,6 +1,6 @@
 /* Shows each thread's state and registers, and the stacks of running ones, without stopping any. */
 #include "bpf/task.h"
-#include "bpf/capture.h"
+#include "bpf/capture_copy.h"
 #include "bpf/task_wait_x86_64.h"
 #include "bpf/tracked.h"
 
@@ -60,7 +60,7 @@ int task_sample(void *context)
     struct task_sample *sample = bpf_map_lookup_elem(&task_samples, &header.tid);
     if (sample && !sample->stack) {
         sample->stack_pointer = saved_register(task_registers(bpf_get_current_task_btf()), REG_SP);
-        sample->stack = capture_stack(&header, NULL);
+        sample->stack = capture_stack_copy(&header);
     }
     return 0;
 }

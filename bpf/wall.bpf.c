@@ -5,7 +5,7 @@
  */
 #include "bpf/wall.h"
 #include "bpf/budget.h"
-#include "bpf/capture.h"
+#include "bpf/capture_copy.h"
 #include "bpf/task.h"
 #include "bpf/task_wait_x86_64.h"
 #include "bpf/wait_quantum.h"
@@ -14,6 +14,9 @@
 
 /* Accounts are open from this time on. 0 before the recording, and after it. */
 __u64 wall_start;
+
+/* A launched program is followed only from its exec, which is long after its fork. */
+__u32 wall_launched;
 
 static struct wait_quantum quantum;
 static struct budget preemption_budget;
@@ -48,9 +51,14 @@ static __always_inline struct wall_account *get_account(struct task_struct *task
     struct wall_account fresh = {.header.type = SOURCE_WALL};
     if (!header_fill(&fresh.header, task_address(task)))
         return NULL;
-    bool is_new = task->start_time > wall_start;
-    fresh.switched_at = is_new ? task->start_time : wall_start;
-    fresh.is_blocked = !is_new && saved_system_call(task_registers(task)) >= 0;
+    if (wall_launched && task->pid == task->tgid) {
+        fresh.switched_at = fresh.header.time;
+    } else if (task->start_time > wall_start) {
+        fresh.switched_at = task->start_time;
+    } else {
+        fresh.switched_at = wall_start;
+        fresh.is_blocked = saved_system_call(task_registers(task)) >= 0;
+    }
     if (bpf_map_update_elem(&wall_accounts, &kernel_tid, &fresh, BPF_NOEXIST))
         event_lose(SOURCE_WALL, LOSS_TABLE_FULL);
     return find_account(kernel_tid);
@@ -84,7 +92,7 @@ static __always_inline void switch_out(struct task_struct *task, bool preempted,
     struct record_header header = {};
     if (record_begin(&header, SOURCE_WALL)) {
         account->header.process = header.process;
-        account->pause_stack = capture_stack(&header, NULL);
+        account->pause_stack = capture_stack_copy(&header);
     }
 }
 

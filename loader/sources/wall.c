@@ -37,8 +37,12 @@ static bool prepare(Recorder *recorder, void *state, GError **error)
     return task_list_prepare(recorder, state, error);
 }
 
-static bool start(Recorder *recorder, G_GNUC_UNUSED void *state, GError **error)
+static bool start(Recorder *recorder, void *state, GError **error)
 {
+    if (recorder->command) {
+        recorder->bpf->bss->wall_launched = true;
+        recorder->bpf->bss->wall_start = ((State *)state)->start = clock_now();
+    }
     return cpu_clock_attach(recorder->programs, recorder->bpf->progs.wall_run, recorder->frequency,
                             error);
 }
@@ -48,10 +52,11 @@ static void release(void *state)
     g_clear_pointer(&((State *)state)->threads, g_hash_table_unref);
 }
 
-/* The recording's clock starts after the sources do. */
+/* When attaching, the recording's clock starts after the sources do. */
 static uint64_t tick(Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
 {
-    recorder->bpf->bss->wall_start = ((State *)state)->start = recorder->journal.start;
+    if (!recorder->command)
+        recorder->bpf->bss->wall_start = ((State *)state)->start = recorder->journal.start;
     return NEVER;
 }
 
@@ -107,7 +112,7 @@ static void add_unreported(Entry *entry, const WallThread *thread, struct wall_t
 {
     StackId running = stack_table_find(entry->recorder->stacks, thread->running.stack);
     entry->sample.flags = SAMPLE_ESTIMATED;
-    add_time(entry, running, (WaitReason){"running", false}, time.running);
+    add_time(entry, running, (WaitReason){WALL_RUNNING, false}, time.running);
     add_time(entry, running, wait_reason_find(entry->process, running, PREEMPTED_CALL),
              time.preempted);
     if (time.blocked)

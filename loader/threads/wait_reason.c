@@ -75,7 +75,7 @@ static const struct {
 } system_call_rules[] = {
     {NO_SYSTEM_CALL, "page fault"},
     {STOPPED_CALL, "stopped"},
-    {PREEMPTED_CALL, "waiting for a CPU"},
+    {PREEMPTED_CALL, WALL_QUEUED},
     {SYS_futex, "native wait"},
     {SYS_rt_sigsuspend, WAIT_GC}, /* the handler of the signal that stops the world */
     {SYS_nanosleep, "sleep"},
