@@ -16,6 +16,9 @@
 #define ERROR_RESTART 512 /* ERESTARTSYS; the kernel's other codes for a restart follow it */
 #define ORDERS_PER_SECOND 50
 #define SHORT_HOLDS_PER_SECOND 100
+#define RARE_WAITS_PER_SECOND 100
+#define RARE_WAIT_LENGTH 1000000  /* ns */
+#define RARE_WAIT_GAP 10000000    /* ns since the last wait for the same lock ended */
 #define CREDIT_UNIT (1 << 20)     /* one quantum, in fixed point */
 #define STACK_KEY_LIFE 1000000000 /* after this many ns, user space may have dropped a key */
 
@@ -23,7 +26,7 @@ __u32 lock_convoy, lock_stopped;
 __u64 lock_contentions;
 
 static struct wait_quantum quantum;
-static struct budget order_budget, hold_budget;
+static struct budget order_budget, hold_budget, rare_budget;
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -55,7 +58,7 @@ struct lock_key {
 struct lock_history {
     __s64 credit; /* what is left to wait before the next sample */
     __u64 skipped_ns, skipped_count;
-    __u64 released_at;
+    __u64 waited_at, released_at;
     /* The longest hold that some waiter is still waiting out. */
     __u64 hold_end, hold_length;
     struct lock_holder holder;
@@ -134,6 +137,12 @@ static __always_inline bool weigh_wait(struct lock_record *wait, __u64 address, 
     struct lock_history *history = get_history(wait->header.process, address);
     if (!history)
         return false;
+    /* So that one hot lock does not turn the figures of all the others into estimates. */
+    bool is_rare = !history->skipped_count && wait->waited >= RARE_WAIT_LENGTH &&
+                   (__s64)(now - history->waited_at) > RARE_WAIT_GAP;
+    history->waited_at = now;
+    if (is_rare && budget_admit(&rare_budget, now, RARE_WAITS_PER_SECOND))
+        return true;
     __u64 share = wait->waited * CREDIT_UNIT / length;
     history->skipped_ns += wait->waited;
     history->skipped_count++;

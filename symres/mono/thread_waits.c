@@ -34,8 +34,8 @@ GArray *mono_thread_joiners(Memory *memory, const MonoThread *target)
     uint32_t count = memory_read_u32(memory, array + POINTER_ARRAY_LENGTH);
     GArray *joiners = g_array_new(false, false, sizeof(uint64_t));
     g_array_set_size(joiners, count <= JOINER_LIMIT ? count : 0);
-    if (!memory_read(memory, memory_read_u64(memory, array), joiners->data,
-                     joiners->len * sizeof(uint64_t)))
+    if (joiners->len && !memory_read(memory, memory_read_u64(memory, array), joiners->data,
+                                     joiners->len * sizeof(uint64_t)))
         g_array_set_size(joiners, 0);
     return joiners;
 }

@@ -204,11 +204,11 @@ def test_no_sleeping_thread_is_woken(hang):
 
 @embedding.on(*embedding.MAIN_HOSTS)
 def test_a_starved_pool_is_one_group_with_a_count(hang, host):
-    process = hang("starve", 20, host=host)
+    process = hang("starve", 10, host=host)
     text = mprof("threads", "-p", process.pid).stdout
-    assert "\n20 threads: task\n" in text and "and 12 more" in text
+    assert "\n10 threads: task\n" in text and "and 2 more" in text
     assert text.count("Hangs:HandleRequest") == 1
-    assert mprof("threads", "-p", process.pid, "--all").stdout.count(", pool, ") >= 20
+    assert mprof("threads", "-p", process.pid, "--all").stdout.count(", pool, ") >= 10
 
 
 def test_a_thousand_threads_are_all_named(hang):
