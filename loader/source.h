@@ -86,8 +86,10 @@ typedef struct {
 
 extern const Source *const __start_sources[], *const __stop_sources[];
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares */
 #define FOR_EACH_SOURCE(source)                                                                    \
     for (const Source *const *source = __start_sources; source < __stop_sources; source++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For a Sample made in user space rather than from an event_send, so that it counts as taken. */
 static inline void recorder_add_own_sample(Recorder *recorder, enum source_id id, EventKind event,

@@ -36,9 +36,11 @@ struct SourceSet {
 };
 
 /* Runs the next statement for each active source that has `callback`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
 #define FOR_EACH_WITH(set, each, callback)                                                         \
     for (Active *each = (set)->active; each < (set)->active + SOURCES; each++)                     \
         if (each->source && each->source->callback)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool parse_event(const char *name, uint32_t *events, GError **error)
 {
