@@ -177,12 +177,13 @@ int alloc_each(struct pt_regs *registers)
 {
     struct alloc_tally_record record = {};
     struct probe probe;
-    if (!probe_begin(&probe, registers) || !record_begin(&record.header, SOURCE_ALLOC))
+    __u32 process = current_process();
+    if (!process || !probe_begin(&probe, registers))
         return 0;
     __u64 size = ALIGN_OBJECT(probe_argument(&probe, ALLOC_ARGUMENT_SIZE));
     __u64 vtable = probe_argument(&probe, ALLOC_ARGUMENT_VTABLE);
     record.place = (struct alloc_place){user_pointer(vtable + probe.site->layout.vtable_class),
-                                        PT_REGS_SP(registers), record.header.process, unloads};
+                                        PT_REGS_SP(registers), process, unloads};
     struct alloc_tally *tally = NULL;
     if (size <= SGEN_LARGEST_SMALL) {
         tally = bpf_map_lookup_elem(&alloc_tallies, &record.place);
@@ -194,13 +195,16 @@ int alloc_each(struct pt_regs *registers)
     if (tally) {
         record.tally.bytes = tally->bytes += size;
         record.tally.objects = ++tally->objects;
-        tally->tid = record.header.tid;
         __u64 one_in = 1 + tally->seen++ / FIRST_STACKS;
         if (bpf_get_prandom_u32() % (one_in < SPARSEST_STACKS ? one_in : SPARSEST_STACKS))
             return 0;
     }
+    if (!record_begin(&record.header, SOURCE_ALLOC))
+        return 0;
     capture_class(&record.header, &probe.site->layout, record.place.klass);
     record.tally.stack = capture_stack(&record.header, NULL);
+    if (tally)
+        tally->tid = record.header.tid;
     bool sent = record_send(&record, sizeof record, false);
     if (sent && tally) {
         tally->bytes = tally->objects = 0;

@@ -34,10 +34,10 @@ typedef struct {
     uint64_t shortest;
 } Pace;
 
-/* A window much under half a millisecond would see little but our own opening and closing of it.
+/* A window much under 0.4 ms would see little but our own opening and closing of it.
  * A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
  * as well be long, and must be rare. */
-static const Pace link_pace = {0.006, 0.025, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
+static const Pace link_pace = {0.006, 0.02, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -166,7 +166,11 @@ static void measure(AllocGate *gate, uint64_t now)
     uint64_t length = MAX(MIN(now, gate->closes) - gate->opened, 1);
     for (int group = 0; group < ALLOC_GROUPS; group++) {
         double spent = take(&gate->shared->hits[group]) * gate->hit_ns;
-        smooth(&gate->cost[group], spent / (gate->stays[group] ? period : length), period);
+        double cost = spent / (gate->stays[group] ? period : length);
+        smooth(&gate->cost[group], cost, period);
+        /* A whole period is evidence enough of a flood. */
+        if (gate->stays[group])
+            gate->cost[group] = MAX(gate->cost[group], cost / 2);
     }
     smooth(&gate->bytes_per_ns, take(&gate->shared->bytes) / length, period);
     gate->shared->open_hits = gate->stall_taken = 0;

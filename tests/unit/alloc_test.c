@@ -124,6 +124,23 @@ START_TEST(a_huge_object_is_counted_once_though_the_count_shows_it_late)
 }
 END_TEST
 
+START_TEST(an_allocation_that_failed_does_not_hide_later_ones)
+{
+    Books books = open_books();
+    AllocSample refused = sample_of(THIRD, large, 2000 * MB);
+    refused.certain = true;
+    alloc_ledger_add(books.ledger, &refused);
+    for (int second = 0; second < 2; second++) {
+        end_period(&books, 0);
+        g_array_unref(alloc_ledger_settle(books.ledger, false, &books.unseen));
+    }
+    add_window(&books, SLOW, MB);
+    end_period(&books, MB);
+    close_books(&books);
+    ck_assert_double_eq_tol(books.by_stack[SLOW], MB, 1);
+}
+END_TEST
+
 static AllocLoop add_trace(AllocCycles *cycles, const AllocStep *pattern, size_t length, int run)
 {
     g_autoptr(GArray) trace = g_array_new(false, false, sizeof(AllocStep));
@@ -252,6 +269,7 @@ UNIT_SUITE(alloc)
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);
     tcase_add_test(tests, a_burst_that_no_window_saw_is_nobody_s);
     tcase_add_test(tests, a_huge_object_is_counted_once_though_the_count_shows_it_late);
+    tcase_add_test(tests, an_allocation_that_failed_does_not_hide_later_ones);
     tcase_add_test(tests, a_class_whose_caller_was_never_seen_has_none);
     tcase_add_test(tests, a_trace_finds_the_callers_in_a_cycle);
     tcase_add_test(tests, a_trace_from_one_loop_into_another_is_dropped);

@@ -27,6 +27,7 @@ enum {
 typedef struct {
     uint64_t bytes;
     double debt; /* what is known to be allocated, but has not been counted yet */
+    bool overdue; /* it has been in debt since the last settlement */
     double gain;
     unsigned reading; /* the last in which it was there */
 } Thread;
@@ -202,6 +203,7 @@ static void repay(Thread *thread)
     double left = thread->gain - thread->debt;
     thread->gain = MAX(left, 0);
     thread->debt = MAX(-left, 0);
+    thread->overdue &= thread->debt > 0;
 }
 
 static Account *find_account(AllocLedger *ledger, const Thread *thread, uint64_t elapsed)
@@ -371,6 +373,14 @@ static GArray *scale_phases(AllocLedger *ledger)
     return phases;
 }
 
+/* An allocation that failed is never counted, and must not swallow those that follow. */
+static void write_off(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *unused)
+{
+    Thread *thread = value;
+    thread->debt = thread->overdue ? 0 : thread->debt;
+    thread->overdue = thread->debt > 0;
+}
+
 GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
 {
     g_autoptr(GArray) phases = scale_phases(ledger);
@@ -379,6 +389,8 @@ GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
         if (stretch)
             sample_at(ledger, i)->bytes *= g_array_index(phases, Phase, stretch->phase).scale;
     }
+    g_hash_table_foreach(ledger->threads, write_off, NULL);
+    write_off(NULL, &ledger->rest, NULL);
     charge(ledger, false);
     *unseen = 0;
     for (unsigned rate = 0; rate < RATES; rate++) {
