@@ -26,7 +26,8 @@ static bool prepare(Recorder *recorder, void *state, G_GNUC_UNUSED GError **erro
 
 static bool is_applications(const KnownAssembly *assembly)
 {
-    return g_strcmp0(assembly->name, "mscorlib") != 0 &&
+    /* A bundle or a game brings its own copy of the class libraries. */
+    return !g_regex_match_simple("^(mscorlib|System)($|\\.)", assembly->name, G_REGEX_RAW, 0) &&
            !(assembly->path && strstr(assembly->path, "/mono/gac/"));
 }
 
@@ -34,10 +35,10 @@ static bool is_applications(const KnownAssembly *assembly)
 static GHashTable *add_assembly(State *state, Process *process, const KnownAssembly *assembly)
 {
     GHashTable *assemblies = g_hash_table_lookup(state->assemblies, process);
-    if (!assemblies || !assembly || !is_applications(assembly))
+    if (!assemblies || !assembly)
         return NULL;
     GHashTable *ran = g_hash_table_lookup(assemblies, assembly);
-    if (!ran) {
+    if (!ran && is_applications(assembly)) {
         ran = g_hash_table_new(NULL, NULL);
         g_hash_table_insert(assemblies, (void *)assembly, ran);
         /* Now, since one that was loaded from memory goes when the process does. */

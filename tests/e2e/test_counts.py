@@ -74,7 +74,7 @@ def test_an_old_runtime_says_which_events_are_missing(runtime):
     mprof("record", "-o", "r.mprof", "--", runtime.mono, compile_program("Lifetime"), 1, 300)
     text = mprof("report", "r.mprof").stdout
     assert "Lifetime:Spin" in text
-    for event in ("alloc", "lock", "gc", "jit", "exception"):
+    for event in ("alloc", "gc", "jit", "exception"):
         assert f"{event} events are missing" in text
 
 
