@@ -24,6 +24,7 @@ from heaps import tell  # noqa: E402
 
 OBJECTS = 10_000_000
 SHAPES = ["lists", "cache", "tangle", "forest"]  # see HeapLarge.cs
+RUNTIMES = {each.name: each for each in runtimes.WITH_EVENTS if each.collector == "sgen"}
 PAUSE_GOAL = 1 / 5  # of the heap shot's
 SECONDS_GOAL = 3
 GROWTH_GOAL = 15  # for ten times the objects; caches and the TLB take the rest
@@ -32,10 +33,10 @@ Cost = collections.namedtuple("Cost", "pause seconds cpu megabytes")
 
 
 @contextlib.contextmanager
-def program(objects, shape, *options):
-    command = [runtimes.SGEN.original, *options, compile_program("HeapLarge"), str(objects), shape]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          text=True) as process:
+def program(runtime, objects, shape, *options):
+    command = [runtime.mono, *options, compile_program("HeapLarge"), str(objects), shape]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                          env={**os.environ, "LD_LIBRARY_PATH": runtime.prefix / "lib"}) as process:
         try:
             assert process.stdout.readline() == "ready\n"
             yield process
@@ -56,8 +57,8 @@ def snapshot_cost(pid, objects):
                 usage.ru_maxrss / 1024)
 
 
-def our_cost(objects, shape, runs):
-    with program(objects, shape) as process:
+def our_cost(runtime, objects, shape, runs):
+    with program(runtime, objects, shape) as process:
         costs = [snapshot_cost(process.pid, objects) for _ in range(runs)]
     cost = Cost(*map(statistics.median, zip(*costs)))
     print(f"{shape:7} {objects:>11,} objects: pause {cost.pause * 1000:5.0f} ms, "
@@ -65,9 +66,9 @@ def our_cost(objects, shape, runs):
     return cost
 
 
-def heapshot_pause(shape, runs):
+def heapshot_pause(runtime, shape, runs):
     """A heap shot is part of a major collection, which the program asks for and times."""
-    with program(OBJECTS, shape, "--profile=log:heapshot,output=/dev/null") as process:
+    with program(runtime, OBJECTS, shape, "--profile=log:heapshot,output=/dev/null") as process:
         return statistics.median(int(tell(process)) for _ in range(runs)) / 1000
 
 
@@ -77,14 +78,14 @@ def check(what, value, goal):
     return value <= goal
 
 
-def measure(shape, runs, scale):
-    ours = our_cost(OBJECTS, shape, runs)
-    theirs = heapshot_pause(shape, runs)
+def measure(runtime, shape, runs, scale):
+    ours = our_cost(runtime, OBJECTS, shape, runs)
+    theirs = heapshot_pause(runtime, shape, runs)
     met = [check(f"pause over log:heapshot's {theirs * 1000:.0f} ms", ours.pause / theirs,
                  PAUSE_GOAL),
            check("seconds", ours.seconds, SECONDS_GOAL)]
     if scale:
-        large = our_cost(10 * OBJECTS, shape, 1)
+        large = our_cost(runtime, 10 * OBJECTS, shape, 1)
         met += [check("growth in time", large.seconds / ours.seconds, GROWTH_GOAL),
                 check("growth in memory", large.megabytes / ours.megabytes, GROWTH_GOAL)]
     return all(met)
@@ -93,11 +94,13 @@ def measure(shape, runs, scale):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all")
+    parser.add_argument("--runtime", choices=RUNTIMES, default=runtimes.SGEN.name)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scale", action="store_true", help="for the first shape")
     options = parser.parse_args()
+    runtime = RUNTIMES[options.runtime]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        met = [measure(shape, options.runs, options.scale and not index)
+        met = [measure(runtime, shape, options.runs, options.scale and not index)
                for index, shape in enumerate(options.shape or SHAPES)]
     return 0 if all(met) else 1
 

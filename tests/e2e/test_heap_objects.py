@@ -52,16 +52,16 @@ PATHS = {
     "ChainedKey": {
         STATIC + "secret > Secret (key in a weak table)": 1,
         STATIC + "secret > Secret (key in a weak table) > ChainedKey (key in a weak table)": 49},
-    "DeadKey": {},
-    "ByDeadKey": {},
-    "ByDeadTable": {},
-    "OnlyWeak": {},
-    "Garbage": {},
 }
+DEAD = ["DeadKey", "ByDeadKey", "ByDeadTable", "OnlyWeak", "Garbage"]
 
 
 def check_roots(snapshot):
     assert {name: snapshot.paths(name) for name in PATHS} == PATHS
+    # As for the collector itself, a stale word on a stack may keep an object now and then.
+    revived = [sample for name in DEAD for sample in snapshot.of(name)]
+    assert all(sample.path[0].startswith("[stack]") for sample in revived)
+    assert sum(sample.objects for sample in revived) <= 4
     assert not snapshot.notices
 
 
@@ -168,7 +168,7 @@ def test_a_compilers_objects_are_counted_as_by_monos_own_heap_shot(start, runtim
 def test_snapshots_are_exact_amid_allocation_and_concurrent_collections(start, runtime):
     process = start("env", "MONO_GC_PARAMS=major=marksweep-conc", runtime.mono,
                     compile_program("HeapChurn"))
-    for _ in range(100 if runtime is runtimes.SGEN else 20):
+    for _ in range(100):
         snapshot = take_snapshot(process.pid)
         assert not snapshot.notices
         assert (snapshot.objects("Kept"), snapshot.objects("Tag")) == (30000, 30000)

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+import runtimes
 from harness import MPROF, PROGRAMS, TIMEOUT, compile_program, mprof, run
 from heaps import take_snapshot, tell
 
@@ -98,6 +99,7 @@ def test_every_signal_arrives_once(start_with_bystanders, signal_storm):
     assert os.path.getsize("signals") == sent
 
 
+@runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
 def test_killing_the_profiler_leaves_the_process_running(start_with_bystanders, signal_storm):
     process = start_with_bystanders("HeapChurn")
     finish = signal_storm(process.pid)

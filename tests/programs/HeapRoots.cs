@@ -171,13 +171,14 @@ static class HeapRoots
         thread.Join();
     }
 
+    // Its stack is too large to be one that an ended thread left behind.
     static void Park(string name, Action<Action> work)
     {
         var parked = new ManualResetEvent(false);
         new Thread(() => work(() => {
             parked.Set();
             Thread.Sleep(Timeout.Infinite);
-        })) { Name = name, IsBackground = true }.Start();
+        }), 32 << 20) { Name = name, IsBackground = true }.Start();
         parked.WaitOne();
     }
 
@@ -220,10 +221,10 @@ static class HeapRoots
         Apart(() => plugin.DoCallBack(FillDomain));
         Apart(() => new Blocker());
         while (!Blocker.Entered.WaitOne(10))
-            GC.Collect();
+            Apart(GC.Collect);
         Apart(() => Many<Finalizable>(120));
         Apart(FillShapes);
-        GC.Collect();
+        Apart(GC.Collect);
 
         foreach (var fill in new ThreadStart[] { FillStatics, FillCollections, FillHandles,
                                                  FillWeakTables, FillDeadTable })
@@ -235,7 +236,7 @@ static class HeapRoots
 
         Console.WriteLine("ready");
         while (Console.ReadLine() != null) {
-            GC.Collect();
+            Apart(GC.Collect);
             Console.WriteLine("collected");
         }
     }
