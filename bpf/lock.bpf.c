@@ -367,12 +367,13 @@ int BPF_PROG(lock_release, struct task_struct *woken)
     struct lock_waiter *waiter = woken->tgid == waker->tgid ? find_waiter(woken->pid) : NULL;
     if (!waiter || !waiter->wait.header.time)
         return 0;
-    /* A timer or a signal can wake it too, in an interrupt on top of any thread. */
+    /* It can also be woken by a timer, on top of any thread, or with all others by an abort. */
     const struct pt_regs *sleep = task_registers(woken), *wake = task_registers(waker);
     __u64 futex = saved_register(sleep, REG_FUTEX_ADDRESS);
     if (is_in_futex_wait(sleep) && !is_mutex_wait(saved_register(sleep, REG_FUTEX_OPERATION)) &&
         saved_system_call(wake) == __NR_futex && !is_in_futex_wait(wake) &&
-        saved_register(wake, REG_FUTEX_ADDRESS) == futex)
+        saved_register(wake, REG_FUTEX_ADDRESS) == futex &&
+        (__u32)saved_register(wake, REG_FUTEX_COUNT) == 1)
         blame_holder(&waiter->wait, futex);
     return 0;
 }

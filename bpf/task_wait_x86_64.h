@@ -8,6 +8,7 @@
 enum {
     REG_FUTEX_ADDRESS = CPU_RDI,
     REG_FUTEX_OPERATION = CPU_RSI,
+    REG_FUTEX_COUNT = CPU_RDX, /* of the threads to wake */
     REG_FUTEX_TIMEOUT = CPU_R10,
     REG_SYSTEM_CALL = CPU_RAX, /* its number before, and its result after */
 
