@@ -18,6 +18,12 @@ static __always_inline __u64 syscall_number(const struct pt_regs *saved)
     return saved->orig_rax;
 }
 
+/* It points to the return address if the call came from one of libc's frameless wrappers. */
+static __always_inline __u64 syscall_stack_pointer(const struct pt_regs *saved)
+{
+    return saved->rsp;
+}
+
 /* The kernel leaves the argument registers as they were, so this also works on the way out. */
 static __always_inline bool syscall_read(struct syscall *call, const struct pt_regs *saved)
 {

@@ -279,6 +279,7 @@ int BPF_PROG(path_exit, struct pt_regs *saved, long result)
     strings->has_failed = !found;
     access->header.kind = found ? PATH_FOUND : PATH_NOT_FOUND;
     access->syscall = number;
+    access->caller = number == __NR_access ? user_pointer(syscall_stack_pointer(saved)) : 0;
     access->stack = 0;
     if (!found) {
         show_all_strings(&access->header, false);

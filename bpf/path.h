@@ -16,6 +16,7 @@ enum path_step {
 struct path_access_record {
     struct record_header header;
     __u64 stack;
+    __u64 caller; /* of `access`, or 0: stacks do not tell two calls in one native function apart */
     __u32 syscall;
     struct file_name name;
 };

@@ -19,6 +19,7 @@
 typedef struct {
     Process *process;
     HeldSample first; /* its first failure; `peer_stack` is the origin of `path` */
+    uint64_t caller;
     uint32_t syscall;
     char *path;
     HeldSample wrong; /* not yet written, if `existing` is set */
@@ -91,9 +92,14 @@ static bool continues(PathAccesses *accesses, Call *call, const Failure *failure
     if (!call || call->process != failure->process)
         return false;
     StackId first = held_sample_get(&call->first, call->process)->stack;
-    return path_call_equal(path_calls_find(accesses->calls, first),
-                           path_calls_find(accesses->calls, failure->stack)) &&
-           !(failure->stack == first && failure->access->syscall == call->syscall);
+    PathCall began = path_calls_find(accesses->calls, first);
+    PathCall now = path_calls_find(accesses->calls, failure->stack);
+    bool same_syscall =
+        failure->access->syscall == call->syscall && failure->access->caller == call->caller;
+    if (!began.whole || !now.whole)
+        return !same_syscall;
+    return began.site == now.site && began.callee == now.callee &&
+           !(same_syscall && failure->stack == first);
 }
 
 static Call *begin_call(PathAccesses *accesses, const Failure *failure)
@@ -101,7 +107,7 @@ static Call *begin_call(PathAccesses *accesses, const Failure *failure)
     const struct path_access_record *access = failure->access;
     Call *call = g_new(Call, 1);
     *call = (Call){failure->process, held_sample_new(failure->process, &access->header),
-                   access->syscall, .path = g_strdup(failure->path)};
+                   access->caller, access->syscall, .path = g_strdup(failure->path)};
     call->first.sample.stack = failure->stack;
     call->first.sample.peer_stack = path_origins_find(accesses->origins, access);
     g_hash_table_insert(accesses->by_thread, GUINT_TO_POINTER(access->header.tid), call);

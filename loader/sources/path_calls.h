@@ -25,8 +25,3 @@ void path_calls_free(PathCalls *calls);
 
 /* For a stack of the current Profile. */
 PathCall path_calls_find(PathCalls *calls, StackId stack);
-
-static inline bool path_call_equal(PathCall a, PathCall b)
-{
-    return a.site == b.site && a.callee == b.callee;
-}

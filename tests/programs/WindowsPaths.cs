@@ -175,7 +175,7 @@ static class WindowsPaths
         opener.Join();
         Settings.Load(1);
         for (int round = 0; round < 3; round++) {
-            Branch(15);
+            Branch(14);
             Thread.Sleep(1100);
         }
         Game.Read(Settings.Map);
