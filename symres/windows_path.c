@@ -82,7 +82,7 @@ static GHashTable *read_spellings(int handle)
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
         return spellings;
-    fd = -1;
+    g_steal_fd(&fd);
     const struct dirent *entry;
     for (size_t count = 0; count < MOST_NAMES && (entry = readdir(folder)); count++) {
         char *key = upper_case(entry->d_name);

@@ -115,6 +115,14 @@ def test_builders_are_found_with_the_probes_of_older_kernels(runtime):
     check_origins()
 
 
+def test_a_users_own_helpers_can_be_looked_past(runtime):
+    record([runtime.mono], "origins", "data/maps/level6.txt")
+    rows = summary("r.mprof", "-e", "path", "--library", "Settings:*", "--library", "Game:*")
+    rooted = next(row for row in rows["path"]["paths"] if row["existing"].endswith("Level2.txt"))
+    assert rooted["used_by"].startswith("WindowsPaths:Origins")
+    assert rooted["built_by"].startswith("WindowsPaths:Origins")
+
+
 def attached(start, command, **options):
     process = start(*command, compile_program("WindowsPaths"), "attached", **options)
     recorder = attach(start, process.pid, "-e", "path")
