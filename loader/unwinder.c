@@ -63,18 +63,17 @@ static bool find_rule(Unwinder *unwinder, uint64_t pc, struct unwind_rule *rule,
     if (!region)
         return false;
     *end = region->end;
+    *rule = (struct unwind_rule){.kind = process->runtime ? UNWIND_COMPILED : UNWIND_NONE};
     if (region->module) {
         uint64_t file_end;
         *rule = file_rule(unwinder, region->module, pc - region->bias, &file_end);
         *end = MIN(file_end, region->end - region->bias) + region->bias;
-    } else if (process->runtime) {
-        *rule = (struct unwind_rule){.kind = UNWIND_COMPILED};
-    } else if (process->runtime_settled || !address_space_runtime_module(process->space)) {
-        *rule = frame_pointer_rule; /* another runtime's code, or a Mono that we cannot read */
-    } else {
-        return false;
     }
-    return true;
+    if (rule->kind != UNWIND_NONE || process->runtime)
+        return true;
+    /* Another runtime, or a Mono that we cannot read; or else one that is still starting. */
+    *rule = frame_pointer_rule;
+    return process->runtime_settled || !address_space_runtime_module(process->space);
 }
 
 /* Fills rows from `from` to the end of its block. False if they do not get past `pc`. */

@@ -27,7 +27,8 @@ static bool prepare(Recorder *recorder, void *state, G_GNUC_UNUSED GError **erro
 static bool is_applications(const KnownAssembly *assembly)
 {
     /* A bundle or a game brings its own copy of the class libraries. */
-    return !g_regex_match_simple("^(mscorlib|System)($|\\.)", assembly->name, G_REGEX_RAW, 0) &&
+    return g_strcmp0(assembly->name, "mscorlib") != 0 && g_strcmp0(assembly->name, "System") != 0 &&
+           !g_str_has_prefix(assembly->name, "System.") &&
            !(assembly->path && strstr(assembly->path, "/mono/gac/"));
 }
 
@@ -68,12 +69,15 @@ static void add_loaded_assemblies(State *state, Process *process)
 static void process_ready(Recorder *recorder, void *data, Process *process)
 {
     State *state = data;
+    Module *runtime = address_space_runtime_module(process->space);
+    if (!probe_sites_find(module_probe_sites(runtime), PROBE_JIT_DONE, NULL))
+        return;
     g_hash_table_insert(
         state->assemblies, process,
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref));
     /* Only the `mono` program reads its options from the environment. */
     if (!launch_option_is_set(process, LAUNCH_COMPILE_EVERY_METHOD) ||
-        strstr(module_name(address_space_runtime_module(process->space)), ".so"))
+        strstr(module_name(runtime), ".so"))
         journal_notice(
             &recorder->journal,
             "methods that were inlined or compiled ahead of time may be listed as never "

@@ -65,8 +65,8 @@ HOSTS = {
 
 def documented(host):
     """The events that the host's row in the docs says yes to."""
-    rows = {cells[0]: cells[1:] for line in (ROOT / "docs/runtimes.md").read_text().splitlines()
-            if line.startswith("| ") for cells in [[c.strip() for c in line.strip("|").split("|")]]}
+    table = re.findall(r"^\| (.*?) \| (.*) \|$", (ROOT / "docs/runtimes.md").read_text(), re.M)
+    rows = {first: rest.split(" | ") for first, rest in table}
     return {event for event, cell in zip(rows["runtime"], rows[host]) if cell == "yes"}
 
 
@@ -130,5 +130,5 @@ def test_another_runtime_is_named_by_its_perf_map_and_frame_pointers(start):
     mprof("record", "-d", 1, "-o", "r.mprof", "--pid", node.pid)
     os.unlink(f"/tmp/perf-{node.pid}.map")
     hottest = folded("r.mprof").most_common(1)[0][0]
-    assert "inner" in hottest[-1] and "outer" in hottest[-2]
+    assert "inner" in hottest[-1] and hottest[0] == "_start"
     assert "no process loaded Mono" in str(summary("r.mprof")["recording"]["notes"])
