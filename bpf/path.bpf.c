@@ -37,6 +37,8 @@ struct thread_strings {
     struct new_string latest;
     /* The JIT may run, and make strings, between the allocation and the filling of another. */
     struct new_string unfilled;
+    __u64 news_seen; /* `news` when this thread last went round all the others */
+    __u32 has_news;  /* it has made a string since another thread last came round */
     bool literal_next, has_failed;
 };
 
@@ -57,6 +59,9 @@ struct {
 
 /* Strings for which the ring had no room. */
 __u64 path_strings_lost;
+
+/* Rises whenever some `has_news` is set. While it stands still, the slow round can be left out. */
+static __u64 news;
 
 static __u64 last_wake;
 static const struct thread_strings no_strings;
@@ -154,6 +159,12 @@ static __always_inline void retire_strings(const struct record_header *header,
         replace_string(unfilled, latest);
 }
 
+static __always_inline void announce_news(struct thread_strings *strings)
+{
+    if (!__sync_lock_test_and_set(&strings->has_news, true))
+        __sync_fetch_and_add(&news, 1);
+}
+
 static __always_inline void string_allocated(const struct record_header *header,
                                              struct thread_strings *strings, __u64 address)
 {
@@ -166,9 +177,10 @@ static __always_inline void string_allocated(const struct record_header *header,
     string.blank = last_unit(&string);
     string.stack = literal ? 0 : capture_stack(header, NULL);
     replace_string(&strings->latest, &string);
+    announce_news(strings);
 }
 
-/* Sends a string of any thread, which may be replacing it just now. */
+/* Sends a string of any thread, which may be replacing it just now. True if it must wait. */
 __noinline int path_show_string(const struct record_header *header, struct new_string *slot,
                                 bool will_move)
 {
@@ -183,7 +195,7 @@ __noinline int path_show_string(const struct record_header *header, struct new_s
     string.address = address;
     /* One that is still being filled is on its thread's stack, and so stays where it is. */
     if (string.shown != address && !last_unit(&string))
-        return 0;
+        return true;
     if (string.shown != address)
         path_send_string(header, &string);
     slot->shown = address;
@@ -197,19 +209,39 @@ struct round {
     bool will_move;
 };
 
+static __always_inline bool show_strings(const struct record_header *header,
+                                         struct thread_strings *strings, bool will_move)
+{
+    return path_show_string(header, &strings->unfilled, will_move) |
+           path_show_string(header, &strings->latest, will_move);
+}
+
 static long show_thread(void *map, const struct thread_key *key, struct thread_strings *strings,
                         struct round *round)
 {
-    if (key->process == round->header->process) {
-        path_show_string(round->header, &strings->unfilled, round->will_move);
-        path_show_string(round->header, &strings->latest, round->will_move);
-    }
+    if (key->process != round->header->process)
+        return 0;
+    if (key->tid != round->header->tid)
+        __sync_lock_test_and_set(&strings->has_news, false);
+    if (show_strings(round->header, strings, round->will_move))
+        announce_news(strings);
     return 0;
 }
 
 static __always_inline void show_all_strings(const struct record_header *header, bool will_move)
 {
     bpf_for_each_map_elem(&path_threads, show_thread, &(struct round){header, will_move}, 0);
+}
+
+static __always_inline void show_new_strings(const struct record_header *header,
+                                             struct thread_strings *own)
+{
+    __u64 now = *(volatile __u64 *)&news;
+    if (own->news_seen == now)
+        show_strings(header, own, false);
+    else
+        show_all_strings(header, false);
+    own->news_seen = now;
 }
 
 SEC("uprobe")
@@ -282,7 +314,7 @@ int BPF_PROG(path_exit, struct pt_regs *saved, long result)
     access->caller = number == __NR_access ? user_pointer(syscall_stack_pointer(saved)) : 0;
     access->stack = 0;
     if (!found) {
-        show_all_strings(&access->header, false);
+        show_new_strings(&access->header, strings);
         access->stack = capture_stack(&access->header, NULL);
     }
     for (int i = 0; i < PATHS_PER_SYSCALL; i++) {
