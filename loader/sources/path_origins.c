@@ -178,8 +178,8 @@ static StackId describe(PathOrigins *origins, const Origin *origin, bool ambiguo
         return journal_marker(journal, stack, "[ambiguous: built in several places]");
     if (origin->literal)
         return journal_marker(journal, 0, "[a literal]");
-    if (!call.site && call.whole)
-        return journal_marker(journal, stack, "[built by the runtime]");
+    if (!call.site)
+        return journal_marker(journal, stack, call.whole ? "[built by the runtime]" : "[unknown]");
     if (origin->several_callers)
         return profile_add_stack(journal->profile, journal_marker(journal, 0, "[several callers]"),
                                  profile_stack_frame(journal->profile, call.site));
