@@ -6,7 +6,6 @@
 #include "bpf/budget.h"
 #include "bpf/capture.h"
 #include "bpf/file_syscalls_x86_64.h"
-#include "vmlinux/files.h"
 
 #define CLOSING_STACKS_PER_SECOND 50
 

@@ -4,7 +4,6 @@
  */
 #include "bpf/file_name.h"
 #include "bpf/events.h"
-#include "vmlinux/files.h"
 
 struct climb {
     struct file_name *name;
@@ -12,14 +11,14 @@ struct climb {
     struct dentry *dentry, *root;
 };
 
-static __always_inline struct task_struct___files *current_task(void)
+static __always_inline struct task_struct *current_task(void)
 {
-    return (struct task_struct___files *)bpf_get_current_task();
+    return (struct task_struct *)bpf_get_current_task();
 }
 
 static __always_inline struct file *descriptor_file(__u32 descriptor)
 {
-    struct task_struct___files *task = current_task();
+    struct task_struct *task = current_task();
     struct fdtable *table = BPF_CORE_READ(task, files, fdt);
     struct file *file = NULL;
     if (descriptor < BPF_CORE_READ(table, max_fds))
@@ -30,7 +29,7 @@ static __always_inline struct file *descriptor_file(__u32 descriptor)
 /* No open descriptor is this high. */
 __noinline int file_descriptor_limit(void)
 {
-    struct task_struct___files *task = current_task();
+    struct task_struct *task = current_task();
     return BPF_CORE_READ(task, files, fdt, max_fds);
 }
 
@@ -84,7 +83,7 @@ __noinline int file_name_add_folder(struct file_name *name, int descriptor)
 {
     if (!name)
         return 0;
-    struct task_struct___files *task = current_task();
+    struct task_struct *task = current_task();
     struct fs_struct *folders = BPF_CORE_READ(task, fs);
     struct path *start =
         descriptor == AT_FDCWD ? &folders->pwd : &descriptor_file(descriptor)->f_path;

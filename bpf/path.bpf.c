@@ -9,7 +9,6 @@
 #include "bpf/capture.h"
 #include "bpf/path_syscalls_x86_64.h"
 #include "bpf/probe.h"
-#include "vmlinux/files.h"
 
 #define ENOENT 2
 #define GC_POST_STOP_WORLD 7 /* MonoProfilerGCEvent */

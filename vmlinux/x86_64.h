@@ -1,4 +1,7 @@
-/* The kernel types that the BPF programs read. CO-RE finds each field in the running kernel. */
+/*
+ * The kernel types that the BPF programs read. CO-RE finds each field in the running kernel.
+ * scripts/generate-vmlinux writes this file from the list in vmlinux/fields.
+ */
 #pragma once
 
 #include <asm/ptrace.h>
@@ -37,14 +40,15 @@ struct thread_struct {
 };
 
 struct sched_entity {
-    __u64 sum_exec_runtime;
+    unsigned long long sum_exec_runtime;
 };
 
 struct task_struct {
     unsigned int __state;
-    int on_cpu;
-    unsigned long nvcsw, nivcsw;
-    __u64 start_time;
+    unsigned char on_cpu;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
+    unsigned long long start_time;
     struct sched_entity se;
     unsigned int flags;
     unsigned int in_execve : 1;
@@ -56,6 +60,8 @@ struct task_struct {
     struct signal_struct *signal;
     char comm[16];
     struct thread_struct thread;
+    struct fs_struct *fs;
+    struct files_struct *files;
 };
 
 struct bpf_iter_meta {
@@ -67,7 +73,51 @@ struct bpf_iter__task {
     struct task_struct *task;
 };
 
+struct qstr {
+    unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct file {
+    struct path f_path;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct fs_struct {
+    struct path root;
+    struct path pwd;
+};
+
 #pragma clang attribute pop
 
+/* Macros, which BTF does not hold: from linux/sched.h, linux/sched/signal.h and linux/fcntl.h. */
 #define PF_EXITING 0x4
 #define SIGNAL_GROUP_EXIT 0x4
+#define AT_FDCWD (-100)
