@@ -3,7 +3,7 @@ PYTHON   ?= /usr/bin/python3
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SRC := $(wildcard tests/unit/*.c)
 
-.PHONY: test unit e2e lint lint-scripts format
+.PHONY: test tools unit e2e lint lint-scripts format
 test: unit e2e
 
 unit: $(BUILD)/unit-tests
@@ -28,7 +28,9 @@ $(BUILD)/fuzzed/%.o: %.c | $(PROTO_C)
 	@mkdir -p $(@D)
 	$(CLANG) $(COMPILE) $(SANITIZE) -fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
 
-e2e: all $(TOOLS)
+tools: $(TOOLS)
+
+e2e: all tools
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 $(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SRC) $(LIBRARY_SRC))

@@ -1,0 +1,12 @@
+"""What scripts/test-old-kernel runs first: one refusal by the verifier explains many failures."""
+import os
+
+from harness import mprof
+
+
+def test_the_kernel_accepts_the_programs_of_every_event():
+    result = mprof("doctor", env=dict(os.environ, MPROF_DEBUG="1"))
+    loaded = {line.split()[1] for line in result.stdout.splitlines() if "programs load" in line}
+    assert loaded >= {"cpu", "wall", "alloc", "lock", "gc", "jit", "exception", "file", "path",
+                      "coverage"}, result.stderr[-2000:]
+    assert "libbpf" not in result.stderr  # which would go on without BTF that the kernel rejects
