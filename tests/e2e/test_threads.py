@@ -10,7 +10,7 @@ import pytest
 
 import embedding
 import runtimes
-from harness import ROOT, compile_program, mprof, run
+from harness import ROOT, compile_program, mprof, run, wait_until
 
 DEADLOCK = 3
 SLEEPER = "sleeper with a name longer than the kernel keeps: \u00e9\u4e16"
@@ -36,6 +36,10 @@ class Dump:
 def task_file(pid, name):
     return {int(task.name): (task / name).read_text()
             for task in pathlib.Path(f"/proc/{pid}/task").iterdir()}
+
+
+def cpu_time(pid, tid):
+    return int(task_file(pid, "schedstat")[tid].split()[0])
 
 
 def await_states(pid, letters, running=0):
@@ -174,14 +178,14 @@ def test_heavy_contention_raises_no_alarm(hang, host, dumps):
 @embedding.on(*embedding.MAIN_HOSTS)
 def test_a_running_thread_has_its_whole_stack(hang, host, depth):
     process = hang("spin", depth, host=host, settle=False)
-    time.sleep(0.2)
+    tid, _ = process.announced["spinner"]
+    wait_until(lambda: cpu_time(process.pid, tid) > 100e6, "it spins")
     dump = Dump(process.pid)
     spinner = dump.named["spinner"]
     assert spinner["state"] in ("running", "runnable") and spinner["wait"] is None
     assert dump.frames(spinner).count("Hangs:Descend (int)") == depth + 1
     assert dump.is_whole(spinner)
-    used = int(task_file(process.pid, "schedstat")[spinner["tid"]].split()[0])
-    assert 0 < spinner["cpu_ns"] <= used
+    assert 100e6 < spinner["cpu_ns"] <= cpu_time(process.pid, tid)
 
 
 @embedding.on(*embedding.MAIN_HOSTS)

@@ -26,6 +26,10 @@ def threads(data):
     return {row["name"].rsplit(" tid=", 1)[0]: row for row in data["wall"]["threads"]}
 
 
+def is_its_life(row, truth, name):
+    return 0.98 * truth[name] <= row["value"] / 1000 <= 1.02 * truth[f"around {name}"]
+
+
 def main_reason(row):
     return row["reasons"][0]["name"]
 
@@ -35,7 +39,7 @@ def test_time_goes_to_its_method_and_reason_and_adds_up_to_each_life(host):
     truth = record("phases", host=host)
     data, stacks = report(), folded("r.mprof")
     for name in ("dozer", "worker"):
-        assert threads(data)[name]["value"] / 1000 == pytest.approx(truth[name], rel=0.02)
+        assert is_its_life(threads(data)[name], truth, name)
     assert weight(stacks, "Elapsed:Doze") == pytest.approx(truth["Doze"], rel=0.02)
     sites = {row["name"].split(" ")[0]: row for row in data["wall"]["sites"]}
     for method, reasons in [("Compute", ["running", "waiting for a CPU"]),
@@ -47,17 +51,17 @@ def test_time_goes_to_its_method_and_reason_and_adds_up_to_each_life(host):
 
 
 def test_short_waits_are_sampled_without_bias_and_still_add_up():
-    truth = record("flicker", 60, 2500)
+    truth = record("flicker", 60, 6000)
     data, stacks = report(), folded("r.mprof")
     assert data["wall"]["estimated_from"] > 0
     for name, row in threads(data).items():
         if name.startswith("flicker"):
-            assert row["value"] / 1000 == pytest.approx(truth[name], rel=0.02)
+            assert is_its_life(row, truth, name)
     both = truth["Blink"] + truth["Nod"]
     for method in ("Blink", "Nod"):
         assert weight(stacks, f"Elapsed:{method}") / both == \
             pytest.approx(truth[method] / both, abs=0.04)
-    assert os.path.getsize("r.mprof") < 100_000
+    assert os.path.getsize("r.mprof") < 200_000
 
 
 @embedding.on(*embedding.MAIN_HOSTS)

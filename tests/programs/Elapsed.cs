@@ -19,11 +19,16 @@ static class Elapsed {
         ticks.AddOrUpdate(name, taken, (_, sum) => sum + taken);
     }
 
+    // A thread's life is longer than its own timing of it, and shorter than its starter's.
     static Thread Start(string name, Action body)
     {
         var thread = new Thread(() => Time(name, body)) { Name = name };
-        thread.Start();
-        return thread;
+        var starter = new Thread(() => Time("around " + name, () => {
+            thread.Start();
+            thread.Join();
+        })) { Name = "starter" };
+        starter.Start();
+        return starter;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
