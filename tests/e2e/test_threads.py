@@ -10,7 +10,7 @@ import pytest
 
 import embedding
 import runtimes
-from harness import ROOT, compile_program, mprof, run, wait_until
+from harness import MPROF, ROOT, compile_program, mprof, probed_addresses, run, wait_until
 
 DEADLOCK = 3
 SLEEPER = "sleeper with a name longer than the kernel keeps: \u00e9\u4e16"
@@ -204,6 +204,13 @@ def test_no_sleeping_thread_is_woken(hang):
     before = task_file(process.pid, "schedstat")
     Dump(process.pid, DEADLOCK)
     assert task_file(process.pid, "schedstat") == before
+
+
+def test_no_probe_is_planted(hang, start):
+    process = hang("crowd", 500)
+    # Its output overfills the pipe, which holds it before it has cleaned anything up.
+    dumper = start(MPROF, "threads", "-p", process.pid, "--format", "json", ready="deadlocks")
+    assert probed_addresses(process.pid) == [] and dumper.poll() is None
 
 
 @embedding.on(*embedding.MAIN_HOSTS)
