@@ -48,12 +48,19 @@ WALK_FUNCTION int cfa_next_number(struct cfa_machine *cfa, int is_signed)
     return value;
 }
 
-WALK_HELPER void cfa_save(struct cfa_machine *cfa, int reg, int slots)
+/* A method with no frame pointer saves registers at the bottom of its frame, of up to 1 MB. */
+WALK_FUNCTION int cfa_save(struct cfa_machine *cfa, int reg, int slots)
 {
+    if (!cfa || (reg != REG_FP && reg != REG_EXTRA))
+        return true;
+    __s64 offset = (__s64)slots * CFA_DATA_ALIGNMENT;
+    if (offset != (__s16)offset && cfa->rule.cfa_register == REG_SP)
+        offset += cfa->rule.cfa_offset + UNWIND_SAVED_FROM_SP;
     if (reg == REG_FP)
-        cfa->rule.saved_fp = (__s16)((__s64)slots * CFA_DATA_ALIGNMENT);
-    else if (reg == REG_EXTRA)
-        cfa->rule.saved_extra = (__s16)((__s64)slots * CFA_DATA_ALIGNMENT);
+        cfa->rule.saved_fp = (__s16)offset;
+    else
+        cfa->rule.saved_extra = (__s16)offset;
+    return offset == (__s16)offset;
 }
 
 WALK_HELPER void cfa_advance(struct cfa_machine *cfa, int bytes)
@@ -62,7 +69,7 @@ WALK_HELPER void cfa_advance(struct cfa_machine *cfa, int bytes)
         cfa->position += cfa_next_byte(cfa) << (8 * i);
 }
 
-/* Runs one op. False if it is not one of Mono's. */
+/* Runs one op. False if it is not one of Mono's, or says what a rule cannot. */
 WALK_FUNCTION int cfa_run_op(struct cfa_machine *cfa)
 {
     if (!cfa)
@@ -90,11 +97,9 @@ WALK_FUNCTION int cfa_run_op(struct cfa_machine *cfa)
         operand = cfa_next_number(cfa, false);
         __attribute__((fallthrough));
     case CFA_SAVED:
-        cfa_save(cfa, operand, cfa_next_number(cfa, op == CFA_SAVED_SIGNED));
-        return true;
+        return cfa_save(cfa, operand, cfa_next_number(cfa, op == CFA_SAVED_SIGNED));
     case CFA_SAME_VALUE:
-        cfa_save(cfa, cfa_next_number(cfa, false), 0);
-        return true;
+        return cfa_save(cfa, cfa_next_number(cfa, false), 0);
     case CFA_DEFINE:
         cfa->rule.cfa_register = cfa_next_number(cfa, false);
         __attribute__((fallthrough));

@@ -31,7 +31,8 @@ WALK_FUNCTION int name_copy(struct walk *walk, __u64 address, __u64 size)
         return false;
     __builtin_memset(bytes + size, 0, 8); /* the padding is hashed */
     copy->address = address;
-    copy->size = size;
+    /* Only a string can be this long. It may have been cut, so its terminator is left out. */
+    copy->size = size - size / NAME_COPY_LIMIT;
     walk->name.size += sizeof *copy + ((size + 7) & ~7);
     return true;
 }

@@ -25,6 +25,8 @@ enum unwind_kind {
 
 /* For `saved_fp`: the caller's frame pointer is saved where this frame's own one points. */
 #define UNWIND_SAVED_AT_FP 1
+/* Added to an offset that is from the stack pointer, since the CFA is too far away. */
+#define UNWIND_SAVED_FROM_SP 2
 
 struct unwind_rule {
     __s32 cfa_offset;
@@ -158,7 +160,7 @@ enum record_type {
     RECORD_STACK_PAGE,      /* struct stack_page_record */
     RECORD_CODE,            /* struct name_record */
     RECORD_CLASS,           /* struct name_record */
-    RECORD_EXEC,            /* this and the rest: struct task_record */
+    RECORD_EXEC,            /* from here: task_record; its kind is 1 unless by the main thread */
     RECORD_THREAD_START,
     RECORD_THREAD_END,
     RECORD_THREAD_COMM,

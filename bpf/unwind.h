@@ -102,6 +102,14 @@ WALK_FUNCTION int unwind_signal_frame(struct walk *walk)
     return registers->interrupted;
 }
 
+/* Where a rule's `saved_fp` or `saved_extra` points. It has no branch, for the verifier's sake. */
+WALK_HELPER __u64 unwind_saved_at(const struct walk *walk, __u64 cfa, __s16 saved)
+{
+    __u64 from_sp = (saved & UNWIND_SAVED_FROM_SP) / UNWIND_SAVED_FROM_SP;
+    return cfa - from_sp * (cfa - walk->stack.registers.values[REG_SP]) +
+           (saved & ~UNWIND_SAVED_FROM_SP);
+}
+
 /* Moves to the caller by `found.rule`. */
 WALK_HELPER bool unwind_call_frame(struct walk *walk)
 {
@@ -129,10 +137,10 @@ WALK_HELPER bool unwind_call_frame(struct walk *walk)
             return false;
         registers->fp_at = walk->word;
     } else if (rule->saved_fp) {
-        registers->fp_at = cfa + rule->saved_fp;
+        registers->fp_at = unwind_saved_at(walk, cfa, rule->saved_fp);
     }
     if (rule->saved_extra)
-        registers->extra_at = cfa + rule->saved_extra;
+        registers->extra_at = unwind_saved_at(walk, cfa, rule->saved_extra);
     if (cfa == registers->values[REG_SP] || !stack_read(walk, cfa - sizeof(__u64)))
         return false;
     registers->values[REG_PC] = walk->word;

@@ -1,10 +1,11 @@
 """CPU samples agree with what the programs measure and see of themselves."""
+import pathlib
 import re
 
 import pytest
 
 import runtimes
-from harness import compile_program, facts, folded, mprof, summary, weight
+from harness import PROGRAMS, compile_program, facts, folded, mprof, run, summary, weight
 
 
 def record(runtime, program, *arguments, options=(), frequency=999):
@@ -77,6 +78,25 @@ def test_deep_stacks_are_whole_or_marked(runtime, depth):
         else:
             assert stack[0] == "[truncated]"
             assert sum(not frame.endswith("_[k]") for frame in stack) == 2048 + 1
+
+
+@runtimes.on(*runtimes.ALL)
+def test_a_very_large_frame_is_crossed(runtime):
+    record(runtime, compile_program("LargeFrame"))
+    stacks = folded("r.mprof")
+    spinning = {stack: n for stack, n in stacks.items() if "LargeFrame:Spin (byte*)_[j]" in stack}
+    assert weight(spinning, "mono_main") > 0.95 * sum(spinning.values())
+
+
+def test_a_name_longer_than_the_kernel_copies_is_whole(runtime):
+    longest = "S" * 512
+    source = (PROGRAMS / "Lifetime.cs").read_text()
+    pathlib.Path("Long.cs").write_text(source.replace("Spin(", f"{longest}("))
+    run("mcs", "Long.cs")
+    record(runtime, "Long.exe", 1, 500)
+    for event in ("cpu", "jit"):
+        names = {frame for stack in folded("r.mprof", "-e", event) for frame in stack}
+        assert {name for name in names if ":SSS" in name} == {f"Lifetime:{longest} (int)_[j]"}
 
 
 def test_kernel_frames_lie_on_top_of_user_ones(runtime):
