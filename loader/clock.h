@@ -8,9 +8,8 @@
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
-static inline uint64_t clock_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
+/* CLOCK_MONOTONIC as it is outside any time namespace. */
+uint64_t clock_now(void);
+
+/* How long it is until then, or 0. */
+struct timespec clock_left(uint64_t until);

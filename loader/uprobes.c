@@ -41,8 +41,8 @@ typedef struct {
 static void wait_until(uint64_t time)
 {
     sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){1});
-    const struct timespec until = {time / NS_PER_SECOND, time % NS_PER_SECOND};
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    const struct timespec left = clock_left(time);
+    nanosleep(&left, NULL);
 }
 
 static void close_attachment(void *data, G_GNUC_UNUSED void *unused)
