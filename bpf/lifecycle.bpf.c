@@ -23,13 +23,14 @@ static __always_inline void track(__u32 pid)
 }
 
 /* `name` is in the kernel's memory. */
-static __always_inline void send_task(int type, struct task_struct *task, const char *name)
+static __always_inline void send_task(int type, int kind, struct task_struct *task,
+                                      const char *name)
 {
     struct {
         struct record_header header;
         __u64 thread_pointer;
         char name[sizeof task->comm];
-    } record = {.header.type = type};
+    } record = {.header = {.type = type, .kind = kind}};
     if (!header_fill(&record.header, task_address(task)))
         return;
     record.thread_pointer = BPF_CORE_READ(task, thread.fsbase);
@@ -42,12 +43,12 @@ int BPF_PROG(core_fork, struct task_struct *parent, struct task_struct *child)
 {
     if (child->tgid != parent->tgid && task_process(task_address(parent)))
         track(task_id(task_address(child)));
-    send_task(RECORD_THREAD_START, child, child->comm);
+    send_task(RECORD_THREAD_START, 0, child, child->comm);
     return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(core_exec, struct task_struct *task)
+int BPF_PROG(core_exec, struct task_struct *task, int former_id)
 {
     __u32 pid = task_id(task_address(task));
     if (!pid || (pid != launched_pid && !task_process(task_address(task))))
@@ -55,7 +56,7 @@ int BPF_PROG(core_exec, struct task_struct *task)
     if (pid == launched_pid)
         launched_pid = 0;
     track(pid);
-    send_task(RECORD_EXEC, task, task->comm);
+    send_task(RECORD_EXEC, former_id != task->pid, task, task->comm);
     return 0;
 }
 
@@ -64,9 +65,9 @@ int BPF_PROG(core_exit, struct task_struct *task)
 {
     if (!task_process(task_address(task)))
         return 0;
-    send_task(RECORD_THREAD_END, task, task->comm);
+    send_task(RECORD_THREAD_END, 0, task, task->comm);
     if (task->signal->live.counter == 0) {
-        send_task(RECORD_PROCESS_END, task, task->comm);
+        send_task(RECORD_PROCESS_END, 0, task, task->comm);
         __u32 pid = task_id(task_address(task->group_leader));
         bpf_map_delete_elem(&tracked, &pid);
     }
@@ -77,7 +78,7 @@ SEC("tp_btf/task_rename")
 int BPF_PROG(core_rename, struct task_struct *task, const char *name)
 {
     if (!BPF_CORE_READ_BITFIELD(task, in_execve))
-        send_task(RECORD_THREAD_COMM, task, name);
+        send_task(RECORD_THREAD_COMM, 0, task, name);
     return 0;
 }
 

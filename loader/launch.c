@@ -84,7 +84,8 @@ static G_NORETURN void run_child(int gate, const char *const *command, const Ide
 }
 
 Launch *launch_new(const char *const *command, char **environment, const char *user,
-                   const sigset_t *signal_mask, GError **error)
+                   const sigset_t *signal_mask, const struct rlimit *descriptor_limit,
+                   GError **error)
 {
     g_autoptr(Identity) identity = g_new0(Identity, 1);
     identity->environment = g_strdupv(environment);
@@ -97,8 +98,11 @@ Launch *launch_new(const char *const *command, char **environment, const char *u
         return NULL;
     }
     close(gate[pid != 0]);
-    if (pid == 0)
+    if (pid == 0) {
+        setrlimit(RLIMIT_NOFILE, descriptor_limit);
         run_child(gate[1], command, identity, signal_mask);
+    }
+    (void)signal(SIGCHLD, SIG_DFL); /* if it is ignored, the kernel keeps no exit status */
     Launch *launch = g_new(Launch, 1);
     *launch = (Launch){g_strdup(command[0]), pid, gate[0]};
     return launch;

@@ -4,16 +4,18 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 typedef struct Launch Launch;
 
 /*
  * Forks a child that waits for launch_release. It will run as `user`, a name or a number; if that
- * is NULL, as the invoking user. `signal_mask` is the mask that we started with.
+ * is NULL, as the invoking user. It gets the signal mask and limit that we started with.
  */
 Launch *launch_new(const char *const *command, char **environment, const char *user,
-                   const sigset_t *signal_mask, GError **error);
+                   const sigset_t *signal_mask, const struct rlimit *descriptor_limit,
+                   GError **error);
 pid_t launch_pid(const Launch *launch);
 
 /* Lets the child exec, and fails if it could not. */

@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 enum {
-    PAGES_PER_CPU = 16
+    PAGES_PER_CPU = 16,
+    /* With more than this in a buffer, a notice with a long path may not have fitted. */
+    NEARLY_FULL = PAGES_PER_CPU * 4096 - 2 * PATH_MAX,
 };
 
 /* PERF_RECORD_MMAP2. The path is followed by the time. */
@@ -39,6 +41,7 @@ struct MappingWatch {
     struct perf_buffer *buffer;
     GQueue notices;
     uint64_t read_at;
+    size_t bytes_read; /* since `read_at` */
     bool lost;
 };
 
@@ -52,7 +55,9 @@ static enum bpf_perf_event_ret queue_notice(void *data, G_GNUC_UNUSED int cpu,
                                             struct perf_event_header *header)
 {
     MappingWatch *watch = data;
-    watch->lost |= header->type == PERF_RECORD_LOST;
+    /* The kernel tells of a loss only with that CPU's next notice, which may never come. */
+    watch->bytes_read += header->size;
+    watch->lost |= header->type == PERF_RECORD_LOST || watch->bytes_read > NEARLY_FULL;
     if (header->type != PERF_RECORD_MMAP2)
         return LIBBPF_PERF_EVENT_CONT;
     const KernelNotice *from = (KernelNotice *)header;
@@ -127,6 +132,7 @@ void mapping_watch_deliver(MappingWatch *watch, uint64_t time)
 {
     if (time > watch->read_at) {
         watch->read_at = clock_now();
+        watch->bytes_read = 0;
         perf_buffer__consume(watch->buffer);
         g_queue_sort(&watch->notices, by_time, NULL);
     }

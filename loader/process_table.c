@@ -83,7 +83,6 @@ static void check_runtime(ProcessTable *table, Process *process, uint64_t time)
         Module *module = address_space_runtime_module(process->space);
         if (module_binary(module, NULL))
             source_set_attach(table->sources, process->pid, module);
-        source_set_note_missing(table->sources, process->pid, module);
         if (!table->application)
             table->application = g_strdup(address_space_application(process->space));
     }
@@ -98,25 +97,29 @@ static void check_runtime(ProcessTable *table, Process *process, uint64_t time)
     }
 }
 
-static void note_shortcomings(Journal *journal, Process *process)
+/* At each flush, since every part of a rotation stands alone, and a recording may be cut short. */
+static void describe(ProcessTable *table, Process *process)
 {
+    process_describe(process);
+    if (process->space)
+        source_set_note_missing(table->sources, process->pid,
+                                address_space_runtime_module(process->space));
     g_autoptr(GError) error = NULL;
     if (process->runtime_settled && !address_space_runtime(process->space, &error))
-        journal_notice(journal,
+        journal_notice(process->journal,
                        "%s; its code is named only by its perf map, and unwound by frame pointers",
                        error->message);
-    g_autofree char *notice = perf_map_notice(symbolizer_perf_map(process->symbolizer));
-    if (notice)
-        profile_add_notice(journal->profile, notice);
 }
 
 static void end_process(ProcessTable *table, Process *process, uint64_t time)
 {
     Recorder *recorder = table->recorder;
     source_set_process_ended(table->sources, process, time);
-    process_describe(process);
-    if (process->space)
-        note_shortcomings(&recorder->journal, process);
+    describe(table, process);
+    g_autofree char *notice =
+        process->space ? perf_map_notice(symbolizer_perf_map(process->symbolizer)) : NULL;
+    if (notice)
+        profile_add_notice(recorder->journal.profile, notice);
     bpf_map_delete_elem(bpf_map__fd(recorder->bpf->maps.runtimes), &process->serial);
     if (g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(process->pid)) == process)
         g_hash_table_remove(table->by_pid, GINT_TO_POINTER(process->pid));
@@ -130,7 +133,10 @@ static Process *add_process(ProcessTable *table, uint32_t serial, pid_t pid, Add
     Process *process = process_new(&recorder->journal, serial, pid, space, name, table->all_lines);
     process->opened_at = opened_at;
     g_hash_table_insert(recorder->processes, GUINT_TO_POINTER(serial), process);
-    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
+    /* A late record of one that has ended must not cut off its successor from the mappings. */
+    const Process *other = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+    if (!other || other->serial < serial)
+        g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
     return process;
 }
 
@@ -142,6 +148,10 @@ Process *process_table_attach(ProcessTable *table, AddressSpace *space, uint64_t
     Process *process = add_process(table, serial, pid, space, opened_at, NULL);
     check_runtime(table, process, NEVER);
     bpf_map_update_elem(tracked_map(table), &pid, &serial, BPF_ANY);
+    /* If it ended meanwhile, BPF would go on to record whatever gets its pid next. */
+    g_auto(GStrv) still_there = proc_read_command_line(address_space_proc(space));
+    if (!still_there)
+        bpf_map_delete_elem(tracked_map(table), &pid);
     return process;
 }
 
@@ -179,6 +189,9 @@ void process_table_add(ProcessTable *table, const struct record_header *record)
     Process *process = find_process(table, record);
     if (!process && record->type == RECORD_EXEC)
         process = open_process(table, record, task->name);
+    /* The kernel ties probes to the main thread, which another thread's exec has ended. */
+    if (record->type == RECORD_EXEC && record->kind)
+        source_set_detach(table->sources, record->pid);
 
     if (record->type == RECORD_PROCESS_END) {
         if (process)
@@ -242,7 +255,7 @@ void process_table_flush(ProcessTable *table, uint64_t now)
     g_autoptr(GList) processes = g_hash_table_get_values(table->recorder->processes);
     for (const GList *each = processes; each; each = each->next) {
         Process *process = each->data;
-        process_describe(process);
+        describe(table, process);
         process_drop_threads(process, now - NS_PER_SECOND);
         /* Its last record was lost, or came before a sample from another CPU. */
         if (process->missed_at_flush) {

@@ -114,7 +114,8 @@ Programs *programs_open(const ProgramOptions *options, GError **error)
     bpf_object__for_each_map (map, bpf->obj)
         bpf_map__set_autocreate(map, !is_grouped(bpf->obj, map));
 
-    bpf->rodata->walk_slots = 2 * g_get_num_processors() + SPARE_WALKS;
+    /* Not g_get_num_processors, which from GLib 2.80 counts only those that we may run on. */
+    bpf->rodata->walk_slots = 2 * sysconf(_SC_NPROCESSORS_ONLN) + SPARE_WALKS;
     bpf->rodata->announced_mask =
         (options->announced_slots ? options->announced_slots : ANNOUNCED_SLOTS) - 1;
     bpf_map__set_max_entries(bpf->maps.walks, bpf->rodata->walk_slots);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* What follows the application's name in a part's, up to the extension. */
-#define PART_SUFFIX "-\\d{8}-\\d{6}(-\\d+)?\\.rolling\\."
+#define PART_SUFFIX "-\\d{8}-\\d{6}(_\\d+)?\\.rolling\\."
 
 typedef struct {
     char *path, *part; /* several files may be of one part */

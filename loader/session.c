@@ -137,6 +137,15 @@ static bool set_up(Session *session, const SessionOptions *options, GError **err
            source_set_start(session->sources, error);
 }
 
+/* We hold some for each CPU, process and library, and the usual soft limit is 1024. */
+static struct rlimit raise_descriptor_limit(void)
+{
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){before.rlim_max, before.rlim_max});
+    return before;
+}
+
 Session *session_new(const SessionOptions *options, GError **error)
 {
     g_autoptr(Session) session = g_new0(Session, 1);
@@ -144,6 +153,7 @@ Session *session_new(const SessionOptions *options, GError **error)
     session->recorder = (Recorder){.journal = {.profile = profile_new(), .generation = 1},
                                    .frequency = options->frequency,
                                    .command = options->command,
+                                   .descriptor_limit = raise_descriptor_limit(),
                                    .environment = options->command ? g_get_environ() : NULL};
     Journal *journal = &session->recorder.journal;
     describe_machine(journal);
@@ -235,8 +245,7 @@ void session_expect_exec(Session *session, pid_t pid)
 /* Gives whether one of the first `count` of `polls` is readable. */
 static bool wait_for(struct pollfd *polls, size_t count, size_t total, uint64_t until)
 {
-    uint64_t now = clock_now(), left = until > now ? until - now : 0;
-    struct timespec timeout = {left / NS_PER_SECOND, left % NS_PER_SECOND};
+    const struct timespec timeout = clock_left(until);
     bool readable = false;
     if (ppoll(polls, total, &timeout, NULL) > 0)
         for (size_t i = 0; i < count; i++)

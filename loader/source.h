@@ -9,6 +9,8 @@
 #include "loader/stack_table.h"
 #include "loader/uprobes.h"
 
+#include <sys/resource.h>
+
 /* What the sources work with. */
 typedef struct {
     Journal journal;
@@ -21,6 +23,7 @@ typedef struct {
     /* Both NULL when attaching. `prepare` may change what the launched program gets. */
     GStrv environment;
     const char *const *command;
+    struct rlimit descriptor_limit; /* as it was before we raised it */
 } Recorder;
 
 /* A runtime's file in one pid. It may not be mapped yet, and stays through an exec. */

@@ -139,11 +139,23 @@ static bool is_32_bit(const Proc *proc)
     return size >= sizeof(Elf64_auxv_t) && ((Elf64_auxv_t *)vector)->a_type > UINT32_MAX;
 }
 
+/* /proc has an unlisted folder for each thread, which looks like that of its process. */
+static pid_t thread_group(const Proc *proc)
+{
+    static const char label[] = "\nTgid:";
+    g_autofree char *status = proc_read_file(proc, "status", NULL);
+    const char *line = status ? strstr(status, label) : NULL;
+    return line ? strtol(line + strlen(label), NULL, 10) : proc_pid(proc);
+}
+
 static bool open_process(AddressSpace *space, pid_t pid, GError **error)
 {
     if (!(space->proc = proc_open(pid, error)) ||
         !(space->memory = memory_open_process(pid, error)))
         return false;
+    pid_t group = thread_group(space->proc);
+    if (group != pid)
+        return symres_fail(error, "%d is a thread of process %d; give that pid", pid, group);
     if (is_32_bit(space->proc))
         return symres_fail(error, "process %d is 32-bit; only a 64-bit Mono can be profiled", pid);
     space->command_line = proc_read_command_line(space->proc);

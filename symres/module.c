@@ -6,6 +6,11 @@
 
 static const char vdso_name[] = "[vdso]";
 
+enum {
+    /* Each holds descriptors open, and a build or a script may run any number of programs. */
+    MODULES_BETWEEN_TRIMS = 64,
+};
+
 struct Module {
     unsigned references;
     ElfFile *file;
@@ -22,6 +27,7 @@ struct Module {
 
 struct ModuleCache {
     GHashTable *modules; /* by the file's identity */
+    unsigned added;
 };
 
 Module *module_ref(Module *module)
@@ -48,7 +54,7 @@ void module_unref(Module *module)
 
 ModuleCache *module_cache_new(void)
 {
-    ModuleCache *cache = g_new(ModuleCache, 1);
+    ModuleCache *cache = g_new0(ModuleCache, 1);
     cache->modules =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_unref);
     return cache;
@@ -75,6 +81,8 @@ static Module *add_module(ModuleCache *cache, const char *key, ElfFile *file, co
 {
     if (!file)
         return NULL;
+    if (++cache->added % MODULES_BETWEEN_TRIMS == 0)
+        module_cache_trim(cache);
     Module *module = g_new0(Module, 1);
     module->references = 1;
     module->file = file;

@@ -14,7 +14,7 @@ ModuleCache *module_cache_new(void);
 void module_cache_free(ModuleCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleCache, module_cache_free)
 
-/* Drops the modules that nobody else refers to. */
+/* Drops the modules that nobody else refers to. Opening a new one now and then does so too. */
 void module_cache_trim(ModuleCache *cache);
 
 /* A new reference, or NULL if `fd`, which it takes, is no ELF file. `proc` may be NULL. */

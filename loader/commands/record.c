@@ -71,7 +71,7 @@ static bool launch(Recording *recording, GError **error)
         return false;
     recording->launch =
         launch_new(recorder->command, recorder->environment, recording->request.user,
-                   &recording->signals.original_mask, error);
+                   &recording->signals.original_mask, &recorder->descriptor_limit, error);
     if (!recording->launch)
         return false;
     recording->target = pidfd_open(launch_pid(recording->launch), 0);

@@ -2,12 +2,16 @@
 import glob
 import pathlib
 import re
+import resource
 import shutil
+import signal
 
 import pytest
 
 import runtimes
-from harness import PROGRAMS, compile_program, folded, mprof, run, summary, weight
+from harness import (PROGRAMS, TIMEOUT, attach, compile_program, facts, folded, mprof, run,
+                     summary, weight)
+from native import build_library
 
 
 @runtimes.on(*runtimes.ALL)
@@ -68,3 +72,54 @@ def test_children_are_followed_and_reported_apart(runtime):
     report = summary("r.mprof")
     assert report["recording"]["application"] == "Parent"
     assert sum(row["name"].startswith("Lifetime ") for row in report["recording"]["processes"]) == 2
+
+
+def test_a_library_in_the_place_of_another_has_its_own_names(runtime):
+    libraries = [build_library(f"./{name}.so", f"-DNAME={name}_spin") for name in ("one", "two")]
+    addresses = facts(mprof("record", "-F", 999, "-o", "r.mprof", "--", runtime.mono,
+                            compile_program("NativeCalls"), 700, *libraries).stdout)
+    assert len(set(addresses.values())) == 1
+    stacks = folded("r.mprof")
+    assert 0.25 < weight(stacks, "one_spin") / weight(stacks, "two_spin") < 4
+
+
+def test_a_library_is_named_though_the_notice_of_it_was_dropped(runtime, start):
+    program = start(runtime.mono, compile_program("NativeCalls"), 1000, build_library("./one.so"))
+    recorder = attach(start, program.pid)
+    recorder.send_signal(signal.SIGSTOP)
+    print(20000, file=program.stdin, flush=True)
+    program.stdout.readline()
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait(TIMEOUT) == 0
+    assert weight(folded("r.mprof"), "original_spin") > 0
+
+
+@pytest.mark.parametrize("options", [[], ["--perf-uprobes"]], ids=["best", "perf"])
+def test_events_go_on_after_an_exec_from_a_thread(runtime, options):
+    mprof("record", *options, "-o", "r.mprof", "--", runtime.mono, compile_program("ThreadExec"),
+          runtime.mono, compile_program("Churn"), 2)
+    assert weight(folded("r.mprof"), "Churn:Main") > 0
+    assert weight(folded("r.mprof", "-e", "jit"), ":Step") > 0
+
+
+def record_with_few_descriptors(soft, hard, *command):
+    mprof("record", "-F", 999, "-o", "r.mprof", "--", *command,
+          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard)))
+    return folded("r.mprof", "--threads")
+
+
+def test_many_children_need_no_higher_limit_on_descriptors(runtime):
+    child = f"{runtime.mono} {compile_program('Lifetime')} 1 1500"
+    stacks = record_with_few_descriptors(
+        128, 4096, "sh", "-c", f"[ $(ulimit -n) = 128 ] || exit 1; {f'{child} & ' * 12} wait")
+    assert len({stack[0] for stack in stacks if "Lifetime:Spin (int)_[j]" in stack}) == 12
+    assert "are missing" not in mprof("report", "r.mprof").stdout
+
+
+def test_the_files_of_ended_programs_are_let_go(runtime):
+    for number in range(400):
+        shutil.copy("/bin/sleep", f"sleep{number}")
+    stacks = record_with_few_descriptors(
+        400, 400, "sh", "-c", 'for each in sleep*; do ./$each 0.005; done; "$@"', "sh",
+        runtime.mono, compile_program("Lifetime"), 1, 500)
+    assert weight(stacks, "Lifetime:Spin") > 0

@@ -7,6 +7,7 @@ import shutil
 import time
 import uuid
 
+import runtimes
 from harness import (MPROF, TIMEOUT, compile_program, folded, mprof, probed_addresses, stop,
                      summary, wait_until, weight)
 
@@ -34,14 +35,14 @@ def test_parts_follow_each_other_with_no_gap(runtime, start):
 
 def test_only_old_parts_of_the_same_application_are_deleted(runtime, start):
     program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
-    earlier_run = "Lifetime-20200101-000000.rolling.mprof"
+    earlier_run = [f"Lifetime-20200101-000000{twin}.rolling.mprof" for twin in ("", "_2")]
     others = ["Lifetime-20200101-000000.mprof", "Other-20200101-000000.rolling.mprof"]
     os.mkdir("out")
-    for name in [earlier_run, *others]:
+    for name in earlier_run + others:
         pathlib.Path("out", name).touch()
     mprof("record", "--every", 1, "--keep", 2, "-d", 3.5, "-o", "out", "--pid", program.pid)
     kept = set(os.listdir("out"))
-    assert earlier_run not in kept and kept > set(others) and len(kept) == len(others) + 2
+    assert kept.isdisjoint(earlier_run) and kept > set(others) and len(kept) == len(others) + 2
     assert weight(folded(parts("out/Lifetime-*.rolling.mprof")[0]), "Lifetime:Spin") > 0
 
 
@@ -50,6 +51,19 @@ def test_parts_as_pprof(runtime, start):
     mprof("record", "--every", 1, "--keep", 2, "--format", "pprof", "-d", 3.5, "--pid", program.pid)
     assert not parts() and len(parts("*.rolling.cpu.pb.gz")) == 2
     assert b"Lifetime:Spin" in gzip.open(parts("*.cpu.pb.gz")[0]).read()
+
+
+def test_parts_as_pprof_may_be_empty():
+    mprof("record", "--every", 1, "--format", "pprof", "-d", 2.5, "--name", uuid.uuid4().hex)
+    assert not parts()
+
+
+@runtimes.on(runtimes.V4_8)
+def test_each_part_says_which_events_are_missing(runtime, start):
+    program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
+    mprof("record", "--every", 1, "-d", 2.5, "--pid", program.pid)
+    assert len(parts()) >= 2
+    assert all("gc events are missing" in mprof("report", part).stdout for part in parts())
 
 
 def test_an_application_is_followed_by_name_across_restarts(runtime, start):

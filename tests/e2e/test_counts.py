@@ -7,7 +7,8 @@ import time
 import pytest
 
 import runtimes
-from harness import attach, compile_program, facts, folded, mprof, stop, summary, weight
+from harness import (PROGRAMS, attach, compile_program, facts, folded, mprof, run, stop, summary,
+                     weight)
 
 
 def record_counts(runtime, start, throws, *options):
@@ -99,3 +100,21 @@ def test_a_stalled_reader_loses_samples_and_says_so(runtime, start):
     assert profiler["lost"] > 0
     assert profiler["taken"] == profiler["reported"] + profiler["lost"]
     assert "ring buffer full" in mprof("report", "r.mprof").stdout
+
+
+def test_stacks_stay_whole_when_the_unwind_tables_overflow(runtime):
+    chains, links, table_slots = 200, 250, 16384
+    run("cc", "-shared", f"-Wa,--defsym,CHAINS={chains},--defsym,LINKS={links}", "-o", "chains.so",
+        PROGRAMS / "long_chains.s")
+    mprof("record", "-F", 499, "-o", "r.mprof", "--", runtime.mono, compile_program("NativeCalls"),
+          3000, "./chains.so")
+    seen = set()
+    for stack in folded("r.mprof"):
+        if "chain_end" in stack:
+            assert "mono_main" in stack and not stack[0].startswith("[")
+            numbers = [int(frame[4:]) for frame in stack if frame.startswith("link")]
+            assert numbers == list(range(numbers[0], numbers[0] + links))
+            seen.update(numbers)
+    assert len(seen) > table_slots
+    profiler = summary("r.mprof")["profiler"]
+    assert profiler["taken"] == profiler["reported"] + profiler["lost"]

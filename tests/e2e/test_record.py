@@ -1,6 +1,7 @@
 """`record` leaves the program alone and gives a whole recording, however either of them ends."""
 import glob
 import os
+import pathlib
 import pty
 import re
 import resource
@@ -39,6 +40,12 @@ def test_a_pid_that_has_gone_is_refused(start):
     assert_refused(mprof("--pid", gone.pid, status=None), str(gone.pid))
 
 
+def test_a_threads_id_is_refused_with_that_of_its_process(runtime, start):
+    program = spinner(runtime, start)
+    thread = max(set(os.listdir(f"/proc/{program.pid}/task")) - {str(program.pid)})
+    assert_refused(mprof("--pid", thread, "-d", 1, status=None), "thread", str(program.pid))
+
+
 def test_a_32_bit_process_is_refused(start, tmp_path_factory):
     program = tmp_path_factory.mktemp("i386") / "pause"
     run("cc", "-m32", "-nostdlib", "-static", "-x", "assembler", "-o", program, "-",
@@ -64,6 +71,12 @@ def test_no_btf_is_refused(runtime, start):
 
 def test_a_missing_command_is_refused():
     assert_refused(mprof("record", "--", "no-such-program", status=None), "no-such-program")
+
+
+def test_a_launch_that_fails_leaves_an_earlier_recording():
+    pathlib.Path("r.mprof").write_text("earlier")
+    mprof("record", "-o", "r.mprof", "--", "no-such-program", status=1)
+    assert os.listdir() == ["r.mprof"] and pathlib.Path("r.mprof").read_text() == "earlier"
 
 
 @pytest.mark.parametrize("arguments", [
@@ -183,3 +196,28 @@ def test_two_recorders_see_the_same(runtime, start):
         assert recorder.wait(TIMEOUT) == 0
         assert weight(folded(name, "-e", "exception"), "Counts:Throw") == 100
         assert weight(folded(name, "-e", "alloc"), "Counts:Main") > 0
+
+
+def test_the_status_is_the_programs_even_if_children_are_ignored():
+    mprof("record", "--", "sh", "-c", "exit 42", status=42,
+          preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+
+
+def test_a_stopped_target_is_recorded_once_it_goes_on(runtime, start):
+    program = spinner(runtime, start)
+    program.send_signal(signal.SIGSTOP)
+    recorder = attach(start, program.pid)
+    program.send_signal(signal.SIGCONT)
+    time.sleep(0.5)
+    stop(recorder)
+    assert weight(folded("r.mprof"), "Lifetime:Spin") > 0
+
+
+@pytest.mark.parametrize("seconds", [-10, 100000])
+def test_the_recorder_may_be_in_a_time_namespace(runtime, seconds):
+    if not os.path.exists("/proc/self/timens_offsets"):
+        pytest.skip("this kernel has no time namespaces")
+    run("unshare", "--time", f"--monotonic={seconds}", "--fork", MPROF, "record", "-o", "r.mprof",
+        "--", runtime.mono, compile_program("Lifetime"), 1, 1000)
+    stacks = folded("r.mprof", "--from", 0.5, "--to", 9)
+    assert weight(stacks, "Lifetime:Spin") > 0 and weight(stacks, "[broken") == 0
