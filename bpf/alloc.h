@@ -71,8 +71,8 @@ struct alloc_gate {
 struct alloc_record {
     struct record_header header;
     __u64 stack, klass, size, cursor, thread_pointer;
-    __u64 bytes;   /* what it stands for, of what was allocated while the gate was open */
-    __u32 hits;    /* likewise */
+    __u64 bytes; /* what it stands for, of what was allocated while the gate was open */
+    __u32 hits;  /* likewise */
     __u16 certain;
     __u16 used; /* ALLOC_ROLE_TLAB: how much of `tlab` there is */
     __u64 tlab[];

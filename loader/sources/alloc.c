@@ -22,7 +22,7 @@ typedef struct {
     AllocExact *exact;
 } State;
 
-#define FOR_EACH_SLOT(state, slot)                                                                 \
+#define FOR_EACH_SLOT(state)                                                                       \
     for (Slot *slot = (state)->slots; slot < (state)->slots + ALLOC_GATES; slot++)
 
 #define LONGEST_TICK (30 * NS_PER_MS) /* and the longest time between two steps of an estimate */
@@ -89,7 +89,7 @@ static const AllocSites *find_sites(State *state, Module *module, GError **error
 
 static Slot *find_slot(State *state, pid_t pid, const Module *module)
 {
-    FOR_EACH_SLOT(state, slot)
+    FOR_EACH_SLOT(state)
     {
         if (slot->target.pid == pid && slot->target.module == module)
             return slot;
@@ -199,12 +199,12 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
         return NEVER;
     alloc_tracer_expire(state->tracer, now);
     unsigned cycling = 0;
-    FOR_EACH_SLOT(state, slot)
+    FOR_EACH_SLOT(state)
     {
         cycling += slot->gate && alloc_gate_is_cycling(slot->gate);
     }
     uint64_t next = now + LONGEST_TICK;
-    FOR_EACH_SLOT(state, slot)
+    FOR_EACH_SLOT(state)
     {
         if (!slot->gate)
             continue;
@@ -220,7 +220,7 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
 
 static void flush(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
 {
-    FOR_EACH_SLOT((State *)data, slot)
+    FOR_EACH_SLOT((State *)data)
     {
         if (slot->estimate) {
             step(slot, now, true);
@@ -235,7 +235,7 @@ static void process_ended(G_GNUC_UNUSED Recorder *recorder, void *data, Process 
     State *state = data;
     if (state->exact)
         alloc_exact_end_process(state->exact, process, time);
-    FOR_EACH_SLOT(state, slot)
+    FOR_EACH_SLOT(state)
     {
         if (slot->process == process)
             finish(slot, time);

@@ -153,7 +153,9 @@ static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hi
     if (!trace)
         return;
     AllocLoop loop = alloc_cycles_add(estimate->cycles, trace, hit->header.time);
-    alloc_tracer_judge(estimate->tracer, collector == MONO_COLLECTOR_SGEN ? loop != ALLOC_NO_LOOP : loop == ALLOC_EXACT_LOOP);
+    alloc_tracer_judge(estimate->tracer, collector == MONO_COLLECTOR_SGEN
+                                             ? loop != ALLOC_NO_LOOP
+                                             : loop == ALLOC_EXACT_LOOP);
 }
 
 void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *record)
@@ -180,8 +182,9 @@ static void count(AllocEstimate *estimate, uint64_t now)
 static void count_nurseries(AllocEstimate *estimate, uint64_t full, double sampled, uint64_t now)
 {
     Process *process = estimate->process;
-    uint64_t filled = alloc_count_nurseries(estimate->sites, address_space_memory(process->space),
-                                            mono_runtime_bias(process->runtime), full, &estimate->collections);
+    uint64_t filled =
+        alloc_count_nurseries(estimate->sites, address_space_memory(process->space),
+                              mono_runtime_bias(process->runtime), full, &estimate->collections);
     estimate->counts.bytes += MAX(sampled, filled);
     alloc_ledger_count(estimate->ledger, &estimate->counts, now);
 }

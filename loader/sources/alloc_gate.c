@@ -80,13 +80,13 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .sites = sites,
                         .pace = recorder->programs->uprobe_multi ? &link_pace : &perf_pace,
                         .hit_ns = gates->hit_ns,
-.stays = {true, true},
+                        .stays = {true, true},
                         .opened = now,
                         .closes = NEVER,
                         .due = now + PERIOD / 2,
                         .taken_to = now,
                         .sample_ns = FIRST_SAMPLE_NS,
-.scale = 1};
+                        .scale = 1};
     *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
     gate->shared->certain_size = ALLOC_BLOCK;
     for (int group = 0; group < ALLOC_GROUPS; group++)
@@ -132,7 +132,8 @@ AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
 {
     uint64_t from = MAX(gate->taken_to, gate->opened), to = MIN(now, gate->closes);
     uint64_t stall = gate->shared->open_hits * gate->hit_ns + gate->shared->sampling_ns;
-    AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale, take(&gate->shared->full_nurseries)};
+    AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale,
+                          take(&gate->shared->full_nurseries)};
     gate->taken_to = now;
     gate->stall_taken = stall;
     return window;
@@ -195,9 +196,8 @@ static double choose_duty(AllocGate *gate)
 
 static void choose_interval(AllocGate *gate, double period, double duty)
 {
-    double samples =
-        CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
-        MAX(period / PERIOD, 1);
+    double samples = CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
+                     MAX(period / PERIOD, 1);
     double bytes = gate->bytes_per_ns * period / samples;
     gate->shared->interval = MAX(bytes * duty, SHORTEST_INTERVAL);
     gate->shared->certain_size = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : UINT64_MAX;

@@ -1,4 +1,5 @@
-/* What a probe's trap costs a thread. It differs threefold between CPUs, kernels and hypervisors. */
+/* What a probe's trap costs a thread. It differs threefold between CPUs, kernels and hypervisors.
+ */
 #pragma once
 
 #include "loader/source.h"

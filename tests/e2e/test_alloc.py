@@ -3,13 +3,11 @@ import collections
 import os
 import random
 import re
-import signal
-import subprocess
 
 import pytest
 
 import runtimes
-from harness import MPROF, compile_program, facts, folded, mprof, run
+from harness import attach, compile_program, facts, folded, mprof, run, stop
 
 # MPROF_TEST_SEED=random tries patterns that nothing has been tuned to.
 SEED = os.environ.get("MPROF_TEST_SEED", "7")
@@ -51,7 +49,9 @@ def check(truth, total=0.01, classes=0.02, methods=0.05):
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_total_and_shares_agree_with_the_program(runtime, pattern):
-    check(record(runtime, pattern))
+    # Boehm counts a thread's free lists whole, though the thread ends before it has used them.
+    overcounts = (runtime.collector, pattern) == ("boehm", "short-threads")
+    check(record(runtime, pattern), total=0.03 if overcounts else 0.01)
 
 
 @pytest.mark.timing
@@ -84,15 +84,14 @@ def test_a_kernel_without_multi_links_gets_the_same_figures(runtime):
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
     program = start(runtime.mono, compile_program("Allocations"), "random", SEED, 3000, "wait")
-    with subprocess.Popen([MPROF, "record", "-p", str(program.pid), "-o", "a.mprof"],
-                          stderr=subprocess.PIPE, text=True) as profiler:
-        profiler.stderr.readline()
-        print(file=program.stdin, flush=True)
-        output = ""
-        while "total=" not in output:
-            output += program.stdout.readline()
-        profiler.send_signal(signal.SIGINT)
-    assert profiler.returncode == 0
+    recorder = attach(start, program.pid, output="a.mprof")
+    print(file=program.stdin, flush=True)
+    output = ""
+    for line in program.stdout:
+        output += line
+        if line.startswith("total="):
+            break
+    stop(recorder)
     check(own_facts(output))
 
 

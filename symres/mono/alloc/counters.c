@@ -6,9 +6,9 @@
 
 enum {
     MOST_THREADS = 65536,
-    LIST_MARKS = 3, /* the low bits of a link in Mono's lock-free list */
+    LIST_MARKS = 3,         /* the low bits of a link in Mono's lock-free list */
     MOST_NURSERY_BITS = 35, /* SGEN_MAX_NURSERY_SIZE */
-    FEWEST_NURSERIES = 2, /* one alone may have been filled over a much longer time */
+    FEWEST_NURSERIES = 2,   /* one alone may have been filled over a much longer time */
     BOEHM_WORD = 8,
     BOEHM_LARGEST_SMALL = 2048, /* MAXOBJSZ: larger objects are not rounded up */
 };
@@ -36,11 +36,13 @@ static bool read_sgen(const AllocSites *sites, Memory *memory, uint64_t bias, Al
     for (uint64_t info; (info = node.link & ~(uint64_t)LIST_MARKS);) {
         Tlab tlab;
         if (counts->threads->len == MOST_THREADS ||
-            !memory_read(memory, info + sites->tlab_next - offsetof(Tlab, next), &tlab, sizeof tlab) ||
+            !memory_read(memory, info + sites->tlab_next - offsetof(Tlab, next), &tlab,
+                         sizeof tlab) ||
             !memory_read(memory, info, &node, sizeof node))
             return false;
         uint64_t used = tlab.next - tlab.start;
-        AllocThreadCount thread = {node.pthread, tlab.retired_bytes + (used <= ALLOC_BLOCK ? used : 0)};
+        AllocThreadCount thread = {node.pthread,
+                                   tlab.retired_bytes + (used <= ALLOC_BLOCK ? used : 0)};
         counts->bytes += thread.bytes;
         g_array_append_val(counts->threads, thread);
     }

@@ -142,7 +142,8 @@ static bool shows(const Trace *trace, const AllocSample *sample)
 bool alloc_cycles_explain(const AllocCycles *cycles, const AllocSample *sample)
 {
     for (const Trace *trace = cycles->traces; trace < cycles->traces + TRACES; trace++)
-        if (trace->steps && milliseconds_apart(trace, sample) < (trace->exact ? EXACT_FRESH : IRREGULAR_FRESH) &&
+        if (trace->steps &&
+            milliseconds_apart(trace, sample) < (trace->exact ? EXACT_FRESH : IRREGULAR_FRESH) &&
             shows(trace, sample))
             return true;
     return false;

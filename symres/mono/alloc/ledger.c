@@ -14,10 +14,10 @@
 #include <math.h>
 
 enum {
-    RATES = 8,            /* each four times the one before */
-    LOWEST_RATE = 32,     /* bytes a microsecond; up to about here, nothing is missed */
-    MAJOR_SHARE = 10,     /* a thread with less than one part in this many shares an account */
-    MOST_SCALE = 3, /* times the usual: more is not noise, but code that no window saw */
+    RATES = 8,        /* each four times the one before */
+    LOWEST_RATE = 32, /* bytes a microsecond; up to about here, nothing is missed */
+    MAJOR_SHARE = 10, /* a thread with less than one part in this many shares an account */
+    MOST_SCALE = 3,   /* times the usual: more is not noise, but code that no window saw */
     MOST_USUAL_SCALE = 8,
     MOST_DILATION = 6,    /* of a thread by its probes */
     LONGEST_WAIT = 5,     /* settlements */
@@ -26,7 +26,7 @@ enum {
 
 typedef struct {
     uint64_t bytes;
-    double debt; /* what is known to be allocated, but has not been counted yet */
+    double debt;  /* what is known to be allocated, but has not been counted yet */
     bool overdue; /* it has been in debt since the last settlement */
     double gain;
     unsigned reading; /* the last in which it was there */
@@ -67,8 +67,9 @@ struct AllocLedger {
 };
 
 #define sample_at(ledger, i) (&g_array_index((ledger)->samples, AllocSample, i))
-#define FOR_EACH_PHASE(phases, phase) \
-    for (Phase *phase = (Phase *)(phases)->data; phase < (Phase *)(phases)->data + (phases)->len; phase++)
+#define FOR_EACH_PHASE(phases)                                                                     \
+    for (Phase *phase = (Phase *)(phases)->data; phase < (Phase *)(phases)->data + (phases)->len;  \
+         phase++)
 
 static void clear_sample(void *sample)
 {
@@ -252,7 +253,8 @@ static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
         }
     }
     repay(&ledger->rest);
-    find_stretch(ledger, find_account(ledger, &ledger->rest, elapsed))->counted += ledger->rest.gain;
+    find_stretch(ledger, find_account(ledger, &ledger->rest, elapsed))->counted +=
+        ledger->rest.gain;
 }
 
 static void book_samples(AllocLedger *ledger, uint64_t elapsed)
@@ -266,7 +268,8 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
                 find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
             stretch = find_stretch(ledger, account);
             stretch->sampled += sample->bytes * sample->rounding;
-            alloc_mix_add(&g_array_index(account->mixes, AllocMix, account->mixes->len - 1), sample);
+            alloc_mix_add(&g_array_index(account->mixes, AllocMix, account->mixes->len - 1),
+                          sample);
         }
         g_ptr_array_add(ledger->booked, stretch);
     }
@@ -324,7 +327,7 @@ static void split_into_phases(const Account *account, GArray *phases)
 static double usual_scale(const GArray *phases)
 {
     const Phase *fullest = NULL;
-    FOR_EACH_PHASE(phases, phase)
+    FOR_EACH_PHASE(phases)
     {
         if (phase->sampled > 0 && (!fullest || phase->samples > fullest->samples))
             fullest = phase;
@@ -341,12 +344,12 @@ static bool is_near(const Phase *phase, unsigned rate)
 static void spread_spare(double *spare, unsigned rate, GArray *phases, double most_scale)
 {
     double room = 0;
-    FOR_EACH_PHASE(phases, phase)
+    FOR_EACH_PHASE(phases)
     {
         room += is_near(phase, rate) ? (most_scale - phase->scale) * phase->sampled : 0;
     }
     double spread = MIN(*spare, room);
-    FOR_EACH_PHASE(phases, phase)
+    FOR_EACH_PHASE(phases)
     {
         if (spread > 0 && is_near(phase, rate))
             phase->scale += (most_scale - phase->scale) * spread / room;
@@ -363,7 +366,7 @@ static GArray *scale_phases(AllocLedger *ledger)
          g_hash_table_iter_next(&each, NULL, &account);)
         split_into_phases(account, phases);
     double most_scale = MOST_SCALE * usual_scale(phases);
-    FOR_EACH_PHASE(phases, phase)
+    FOR_EACH_PHASE(phases)
     {
         phase->scale = phase->sampled > 0 ? MIN(phase->counted / phase->sampled, most_scale) : 0;
         ledger->spare[phase->rate] += phase->counted - phase->scale * phase->sampled;

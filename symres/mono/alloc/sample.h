@@ -43,9 +43,9 @@ typedef struct {
 
 /* A time during which the probes were in. */
 typedef struct {
-    uint64_t length; /* in nanoseconds */
-    uint64_t stall;  /* for which they held threads up, in all */
-    double scale;    /* such windows cover one part in this many of the time */
+    uint64_t length;         /* in nanoseconds */
+    uint64_t stall;          /* for which they held threads up, in all */
+    double scale;            /* such windows cover one part in this many of the time */
     uint64_t full_nurseries; /* how often a thread found it so, in the window or not */
 } AllocWindow;
 
