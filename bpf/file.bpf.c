@@ -58,13 +58,11 @@ static __always_inline bool unfollow(const struct record_header *header, __u32 d
     return !bpf_map_delete_elem(&file_descriptors, &(struct file_key){header->pid, descriptor});
 }
 
-/* Any open may turn out to be a leak, but of the closes only a finalizer's must have a stack. */
-static __always_inline bool wants_closing_stack(__u64 now)
+static __always_inline bool on_finalizer_thread(void)
 {
     char thread[sizeof "Finalizer"];
     bpf_get_current_comm(thread, sizeof thread);
-    return !bpf_strncmp(thread, sizeof thread, "Finalizer") ||
-           budget_admit(&closing_budget, now, CLOSING_STACKS_PER_SECOND);
+    return !bpf_strncmp(thread, sizeof thread, "Finalizer");
 }
 
 /* A callback is nested too deeply to take a stack, and so passes false for `with_stack`. */
@@ -74,7 +72,10 @@ static __always_inline void closed(struct file_record *step, __u32 descriptor, b
         return;
     step->header.kind = FILE_CLOSED;
     step->descriptor = descriptor;
-    if (with_stack && wants_closing_stack(step->header.time))
+    step->by_finalizer = on_finalizer_thread();
+    /* Any open may turn out to be a leak, but most closes can do without a stack. */
+    if (with_stack && (step->by_finalizer ||
+                       budget_admit(&closing_budget, step->header.time, CLOSING_STACKS_PER_SECOND)))
         step->stack = capture_stack(&step->header, NULL);
     record_send(step, sizeof *step, false);
 }

@@ -16,7 +16,10 @@ struct file_record {
     struct record_header header;
     __u64 stack;
     __s32 descriptor; /* or a negative errno, if an open failed */
-    __s32 original;   /* of a duplicate */
+    union {
+        __s32 original;     /* of a duplicate */
+        __u32 by_finalizer; /* of a close: it was on the finalizer thread */
+    };
 };
 
 struct file_open_record {

@@ -2,7 +2,7 @@
  * One sample for each open, written when the file's last descriptor is closed or its process ends.
  *
  * Mono runs finalizers after collections and at exit, so a FileStream that nobody disposed of is
- * mostly closed after all. The closing stack tells.
+ * mostly closed after all. The thread that closes it tells.
  */
 #include "bpf/file.h"
 #include "loader/source.h"
@@ -43,17 +43,6 @@ static GHashTable *table_of(State *state, pid_t pid)
     return table;
 }
 
-static bool in_finalizer(const Profile *profile, StackId stack)
-{
-    for (; stack; stack = profile_stack_caller(profile, stack)) {
-        const Frame *frame = profile_frame(profile, profile_stack_frame(profile, stack));
-        if (frame->kind == FRAME_MANAGED &&
-            g_str_has_suffix(profile_string(profile, frame->name), ":Finalize ()"))
-            return true;
-    }
-    return false;
-}
-
 /* `closing` is the record of the close, or NULL if there is none. */
 static void drop_descriptor(Recorder *recorder, Process *process, OpenFile *file, uint64_t time,
                             const struct file_record *closing, SampleFlags flags)
@@ -69,7 +58,8 @@ static void drop_descriptor(Recorder *recorder, Process *process, OpenFile *file
         sample->peer_stack = closing->stack
                                  ? stack_table_find(recorder->stacks, closing->stack)
                                  : journal_marker(&recorder->journal, 0, "[caller not sampled]");
-        if (in_finalizer(profile, sample->peer_stack) && !in_finalizer(profile, sample->stack))
+        if (closing->by_finalizer &&
+            closing->header.tid != profile_thread(profile, sample->thread)->tid)
             sample->flags |= SAMPLE_FINALIZED;
     }
     profile_add_sample(profile, EVENT_FILE, sample);

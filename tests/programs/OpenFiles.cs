@@ -139,6 +139,7 @@ static class OpenFiles
         } else {
             Streams();
             Race(int.Parse(arguments[1]));
+            Thread.Sleep(HoldMs); // so that the recorder can still read our memory
         }
     }
 }

@@ -192,6 +192,6 @@ static class WindowsPaths
         case "churn": Churn(int.Parse(arguments[1])); break;
         case "check": Array.ForEach(arguments, path => Game.Check(path)); break;
         }
-        Thread.Sleep(100);
+        Thread.Sleep(400); // so that the recorder can still read our memory and folders
     }
 }
