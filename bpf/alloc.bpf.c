@@ -7,7 +7,7 @@
 #define SMALLEST_OBJECT 16
 #define ALIGN_OBJECT(size) (((size) + 7) & ~7ULL)
 /* So that a sudden flood thins out long before user space has noticed. */
-#define SAMPLES_PER_DOUBLING 48
+#define SAMPLES_PER_DOUBLING 96
 #define MOST_DOUBLINGS 20
 /* With --exact-alloc, each place has this many stacks taken, and then ever fewer. */
 #define FIRST_STACKS 32

@@ -198,6 +198,8 @@ static void choose_interval(AllocGate *gate, double period, double duty)
 {
     double samples = CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
                      MAX(period / PERIOD, 1);
+    /* With no buffers to walk, Boehm's classes rest on the samples alone. */
+    samples *= gate->sites->collector == MONO_COLLECTOR_BOEHM ? 2 : 1;
     double bytes = gate->bytes_per_ns * period / samples;
     gate->shared->interval = MAX(bytes * duty, SHORTEST_INTERVAL);
     gate->shared->certain_size = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : UINT64_MAX;

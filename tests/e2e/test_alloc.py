@@ -14,6 +14,8 @@ SEED = os.environ.get("MPROF_TEST_SEED", "7")
 SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
 PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
             "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
+# Where Boehm falls short of the usual bounds. docs/allocations.md says why.
+BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035}}
 
 
 def own_facts(output):
@@ -49,9 +51,8 @@ def check(truth, total=0.01, classes=0.02, methods=0.05):
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_total_and_shares_agree_with_the_program(runtime, pattern):
-    # Boehm counts a thread's free lists whole, though the thread ends before it has used them.
-    overcounts = (runtime.collector, pattern) == ("boehm", "short-threads")
-    check(record(runtime, pattern), total=0.03 if overcounts else 0.01)
+    known = BOEHM_LIMITS.get(pattern, {}) if runtime.collector == "boehm" else {}
+    check(record(runtime, pattern), **known)
 
 
 @pytest.mark.timing
