@@ -72,9 +72,9 @@ static __always_inline bool announce(__u64 key, void *record, __u64 size, bool u
     return true;
 }
 
-WALK_HELPER bool host_read(struct walk *walk, void *buffer, __u32 size, __u64 address)
+WALK_HELPER int host_read(struct walk *walk, void *buffer, __u32 size, __u64 address)
 {
-    return !bpf_probe_read_user(buffer, size, (void *)address);
+    return (int)bpf_probe_read_user(buffer, size, (void *)address);
 }
 
 WALK_HELPER __u32 host_read_string(struct walk *walk, void *buffer, __u32 size, __u64 address)
@@ -85,7 +85,7 @@ WALK_HELPER __u32 host_read_string(struct walk *walk, void *buffer, __u32 size, 
 
 WALK_HELPER bool host_read_window(struct walk *walk, __u64 address)
 {
-    return host_read(walk, walk->window, sizeof walk->window, address);
+    return !host_read(walk, walk->window, sizeof walk->window, address);
 }
 
 WALK_HELPER struct rule_cache_entry *host_cache_entry(struct walk *walk, __u32 slot)

@@ -53,6 +53,7 @@ WALK_HELPER void jit_select(struct walk *walk, __u64 info)
 
 WALK_HELPER long jit_narrow(struct jit_search *search, __u32 middle, bool ends_after_pc)
 {
+    search->steps_left--;
     if (ends_after_pc)
         search->high = middle;
     else
@@ -85,10 +86,13 @@ static long jit_scan(__u32 turn, struct walk **context)
     (void)turn;
     struct walk *walk = *context;
     struct jit_search *search = &walk->search;
+    search->steps_left--;
     if (search->low >= walk_read(walk, __u32, search->chunk + walk->runtime.layout.chunk_count)) {
-        search->chunk = jit_chunk(walk, ++search->chunk_index);
+        if (++search->chunk_index >= search->chunk_count)
+            return REPEAT_DONE;
+        search->chunk = jit_chunk(walk, search->chunk_index);
         search->low = 0;
-        return search->chunk_index < search->chunk_count ? REPEAT_AGAIN : REPEAT_DONE;
+        return REPEAT_AGAIN;
     }
     jit_select(walk, jit_entry(walk, search->low++));
     if (search->target && walk->pc - search->code_start < search->code_size)
@@ -123,6 +127,10 @@ WALK_FUNCTION int jit_search_table(struct walk *walk)
 static long jit_search_domain(__u32 index, struct walk **context)
 {
     struct walk *walk = *context;
+    if (--walk->search.steps_left < 0) {
+        walk->read_failed = true;
+        return REPEAT_DONE;
+    }
     __u64 domain = walk_read(walk, __u64, walk->search.domains + 8 * (__u64)index);
     if (!domain)
         return REPEAT_AGAIN;
@@ -159,7 +167,10 @@ WALK_FUNCTION int jit_epilog_size(struct walk *walk)
     return walk_read(walk, int, at + JIT_EPILOG_SIZE_OFFSET);
 }
 
-/* Sets `found.rule` from the entry found. A method's ops are in a cache that all domains share. */
+/*
+ * Sets `found.rule` from the entry found, unless that or an earlier read has failed. A method's ops
+ * are in a cache that all domains share.
+ */
 WALK_FUNCTION int jit_find_rule(struct walk *walk)
 {
     if (!walk)
@@ -178,16 +189,14 @@ WALK_FUNCTION int jit_find_rule(struct walk *walk)
         __u64 entry = layout->unwind_cache_inline ? slot : walk_read(walk, __u64, slot);
         ops = layout->unwind_cache_inline ? walk_read(walk, __u64, entry + 8) : entry + 4;
         cfa->size = walk_read(walk, __u32, entry);
-        if (!entry)
-            return false;
     }
     __u64 size = *(volatile __u32 *)&cfa->size;
     /* Side by side, the two tests of `size` become one that Linux 6.1 cannot follow. */
-    if (size <= CFA_OPS_LIMIT && !host_read(walk, cfa->ops, size, ops) && size)
+    if (size <= CFA_OPS_LIMIT && host_read(walk, cfa->ops, size, ops) && size)
         return false;
     cfa->offset = walk->pc - search->code_start;
     cfa->epilog = search->code_size - jit_epilog_size(walk);
     cfa_run(cfa);
     walk->found.rule = cfa->rule;
-    return true;
+    return !walk->read_failed;
 }

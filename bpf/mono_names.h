@@ -25,7 +25,7 @@ WALK_FUNCTION int name_copy(struct walk *walk, __u64 address, __u64 size)
     __u8 *bytes = (__u8 *)(copy + 1);
     if (size == COPY_STRING)
         size = host_read_string(walk, bytes, NAME_COPY_LIMIT, address);
-    else if (!host_read(walk, bytes, size, address))
+    else if (host_read(walk, bytes, size, address))
         return false;
     if (!size || size > NAME_COPY_LIMIT)
         return false;
@@ -86,7 +86,8 @@ WALK_FUNCTION int name_code(struct walk *walk)
     name->header.type = RECORD_CODE;
     name->address = search->info;
     name->size = 0;
-    name->mortal = search->outside_root | (flags >> (layout->method_dynamic_bit % 32) & 1);
+    name->mortal =
+        search->outside_root | walk->read_failed | (flags >> (layout->method_dynamic_bit % 32) & 1);
     name->id = hash_mix(hash_mix(walk->salt, search->code_start), search->info);
     if (name->mortal) {
         name->id = hash_mix(hash_mix(name->id, walk->unloads), search->code_size);

@@ -29,11 +29,13 @@ WALK_HELPER int unwind_look_up(struct walk *walk)
     bool mapped = host_find_rule(walk);
     if (mapped && walk->found.rule.kind != UNWIND_COMPILED)
         return STACK_WHOLE;
+    /* BPF cannot read a page that is swapped out or marked for NUMA balancing. User space can. */
+    walk->read_failed = false;
     if (!walk->has_runtime || !jit_find(walk))
-        return mapped ? STACK_UNKNOWN_CODE : STACK_DEFERRED;
-    if (!name_code(walk))
-        return STACK_BUFFER_FULL;
-    return jit_find_rule(walk) ? STACK_WHOLE : STACK_UNREADABLE;
+        return mapped && !walk->read_failed ? STACK_UNKNOWN_CODE : STACK_DEFERRED;
+    if (!jit_find_rule(walk))
+        return STACK_DEFERRED;
+    return name_code(walk) ? STACK_WHOLE : STACK_BUFFER_FULL;
 }
 
 WALK_HELPER __u64 cache_check(const struct walk *walk, __u64 key)
@@ -208,6 +210,7 @@ static long unwind_step(__u32 turn, struct walk **context)
 WALK_HELPER void unwind(struct walk *walk)
 {
     walk->window_address = 0;
+    walk->search.steps_left = SEARCH_STEP_LIMIT;
     walk->stack.end = STACK_TRUNCATED;
     REPEAT(STACK_FRAME_LIMIT + 1, unwind_step, walk);
 }

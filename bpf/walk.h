@@ -14,6 +14,8 @@
 #define STACK_WINDOW 1024 /* bytes read from the stack at a time */
 #define CFA_OPS_LIMIT 256 /* Mono's longest, for a generic trampoline, is about 60 */
 #define RULE_CACHE_SLOTS 16384
+/* In one walk, at some 16 for each new frame. The target could make a search all but endless. */
+#define SEARCH_STEP_LIMIT 16384
 
 /* A rule, and for compiled code how long it may be trusted. */
 union found_rule {
@@ -51,6 +53,7 @@ struct jit_search {
     __u64 target, code_start;
     __u32 code_size, flags;
     __u32 outside_root;
+    __s32 steps_left; /* in this walk */
 };
 
 struct walk {
@@ -63,7 +66,8 @@ struct walk {
     __u64 pc; /* the one being looked up */
     __u64 code;
     union found_rule found;
-    __u64 word; /* the result of the last read */
+    __u64 word;        /* the result of the last read */
+    __u32 read_failed; /* since the look-up began, so that its result cannot be trusted */
     struct jit_search search;
     struct cfa_machine cfa;
 

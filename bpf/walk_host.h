@@ -3,7 +3,8 @@
 
 #include "bpf/walk.h"
 
-WALK_HELPER bool host_read(struct walk *walk, void *buffer, __u32 size, __u64 address);
+/* Gives 0, or an error with `buffer` zeroed: as BPF's helper does, so that it takes no branch. */
+WALK_HELPER int host_read(struct walk *walk, void *buffer, __u32 size, __u64 address);
 
 /* Gives the size with the terminator, which it adds if it cuts the string; or 0. */
 WALK_HELPER __u32 host_read_string(struct walk *walk, void *buffer, __u32 size, __u64 address);
@@ -20,11 +21,12 @@ WALK_HELPER bool host_find_rule(struct walk *walk);
 WALK_HELPER bool host_name_is_new(struct walk *walk);
 WALK_HELPER bool host_announce_name(struct walk *walk);
 
-/* These give 0 when the read fails. */
+/* These give 0 when the read fails, and set `read_failed`. */
 WALK_HELPER __u64 walk_read_sized(struct walk *walk, __u64 address, __u32 size)
 {
     walk->word = 0;
-    return host_read(walk, &walk->word, size, address) ? walk->word : 0;
+    walk->read_failed |= host_read(walk, &walk->word, size, address);
+    return walk->word;
 }
 
 #define walk_read(walk, type, address) ((type)walk_read_sized(walk, address, sizeof(type)))

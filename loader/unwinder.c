@@ -2,7 +2,11 @@
 
 #include "bpf/unwind.h"
 
+#include <errno.h>
 #include <string.h>
+
+/* Enough for a stack of the greatest depth that is all new, among dozens of domains. */
+#define STEP_LIMIT (64 * SEARCH_STEP_LIMIT)
 
 struct Unwinder {
     struct walk walk; /* first, so that the host calls can find the rest */
@@ -119,9 +123,12 @@ WALK_HELPER bool host_find_rule(struct walk *walk)
     return true;
 }
 
-WALK_HELPER bool host_read(struct walk *walk, void *buffer, __u32 size, __u64 address)
+WALK_HELPER int host_read(struct walk *walk, void *buffer, __u32 size, __u64 address)
 {
-    return memory_read(((Unwinder *)walk)->memory, address, buffer, size);
+    if (memory_read(((Unwinder *)walk)->memory, address, buffer, size))
+        return 0;
+    memset(buffer, 0, size);
+    return -EFAULT;
 }
 
 WALK_HELPER __u32 host_read_string(struct walk *walk, void *buffer, __u32 size, __u64 address)
@@ -197,6 +204,7 @@ static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_
     walk->has_runtime = process->runtime != NULL;
     walk->runtime = process->unwind_runtime;
     walk->window_address = 0;
+    walk->search.steps_left = STEP_LIMIT;
     unwinder->process = process;
     unwinder->signal_context = 0;
 }

@@ -77,14 +77,14 @@ def test_children_are_followed_and_reported_apart(runtime):
 def test_a_library_in_the_place_of_another_has_its_own_names(runtime):
     libraries = [build_library(f"./{name}.so", f"-DNAME={name}_spin") for name in ("one", "two")]
     addresses = facts(mprof("record", "-F", 999, "-o", "r.mprof", "--", runtime.mono,
-                            compile_program("NativeCalls"), 700, *libraries).stdout)
+                            compile_program("NativeCalls"), 400, *libraries).stdout)
     assert len(set(addresses.values())) == 1
     stacks = folded("r.mprof")
     assert 0.25 < weight(stacks, "one_spin") / weight(stacks, "two_spin") < 4
 
 
 def test_a_library_is_named_though_the_notice_of_it_was_dropped(runtime, start):
-    program = start(runtime.mono, compile_program("NativeCalls"), 1000, build_library("./one.so"))
+    program = start(runtime.mono, compile_program("NativeCalls"), 500, build_library("./one.so"))
     recorder = attach(start, program.pid)
     recorder.send_signal(signal.SIGSTOP)
     print(20000, file=program.stdin, flush=True)
@@ -97,7 +97,7 @@ def test_a_library_is_named_though_the_notice_of_it_was_dropped(runtime, start):
 @pytest.mark.parametrize("options", [[], ["--perf-uprobes"]], ids=["best", "perf"])
 def test_events_go_on_after_an_exec_from_a_thread(runtime, options):
     mprof("record", *options, "-o", "r.mprof", "--", runtime.mono, compile_program("ThreadExec"),
-          runtime.mono, compile_program("Churn"), 2)
+          runtime.mono, compile_program("Churn"), 0)
     assert weight(folded("r.mprof"), "Churn:Main") > 0
     assert weight(folded("r.mprof", "-e", "jit"), ":Step") > 0
 

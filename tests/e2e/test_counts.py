@@ -107,7 +107,7 @@ def test_stacks_stay_whole_when_the_unwind_tables_overflow(runtime):
     run("cc", "-shared", f"-Wa,--defsym,CHAINS={chains},--defsym,LINKS={links}", "-o", "chains.so",
         PROGRAMS / "long_chains.s")
     mprof("record", "-F", 499, "-o", "r.mprof", "--", runtime.mono, compile_program("NativeCalls"),
-          3000, "./chains.so")
+          1000, "./chains.so")
     seen = set()
     for stack in folded("r.mprof"):
         if "chain_end" in stack:

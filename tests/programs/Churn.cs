@@ -10,6 +10,7 @@ using System.Runtime.CompilerServices;
 public class Churn
 {
     const int Kinds = 4;
+    const int FewestRounds = 30; // however little time a busy machine gives it
     static double sink;
 
     static void Spin()
@@ -61,7 +62,9 @@ public class Churn
         for (int kind = 0; kind < Kinds; kind++)
             WritePlugin(kind);
         Console.WriteLine("ready");
-        for (var clock = Stopwatch.StartNew(); clock.Elapsed.TotalSeconds < int.Parse(arguments[0]);) {
+        var clock = Stopwatch.StartNew();
+        int seconds = int.Parse(arguments[0]);
+        for (int round = 0; round < FewestRounds || clock.Elapsed.TotalSeconds < seconds; round++) {
             for (int i = 0; i < 10; i++)
                 RunDynamic(random.Next(Kinds));
             GC.Collect();

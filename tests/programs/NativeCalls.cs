@@ -1,6 +1,5 @@
 // Loads, runs and unloads each library in turn. Each has a `spin` like that of native_library.cc.
 using System;
-using System.Diagnostics;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
@@ -13,6 +12,7 @@ class NativeCalls
     [DllImport("libc")] static extern IntPtr dlopen(string path, int mode);
     [DllImport("libc")] static extern IntPtr dlsym(IntPtr library, string name);
     [DllImport("libc")] static extern int dlclose(IntPtr library);
+    [DllImport("libc")] static extern long clock();
     [DllImport("libc")] static extern int munmap(IntPtr at, long size);
     [DllImport("libc")]
     static extern IntPtr mmap(IntPtr at, long size, int protection, int flags, int fd, long offset);
@@ -25,12 +25,13 @@ class NativeCalls
         IntPtr library = dlopen(path, Now), code = Marshal.ReadIntPtr(dlsym(library, "spin"));
         var spin = Marshal.GetDelegateForFunctionPointer<Spinner>(code);
         Console.WriteLine("{0}={1}", path, (long)code);
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
+        for (long end = clock() + 1000L * milliseconds; clock() < end;)
             spin(100000);
         dlclose(library);
     }
 
-    // Usage: MILLISECONDS LIBRARY... Each line of input gives a number of mappings to make first.
+    // Usage: CPU_MILLISECONDS LIBRARY...
+    // Each line of input gives a number of mappings to make before the next library.
     static void Main(string[] arguments)
     {
         milliseconds = int.Parse(arguments[0]);
