@@ -1,6 +1,7 @@
 #include "loader/process.h"
 
 #include "loader/clock.h"
+#include "loader/description.h"
 
 #include <string.h>
 
@@ -75,18 +76,8 @@ static void store_process(Process *process)
         process->generation = journal->generation;
         process->id = process->assemblies_listed = 0;
     }
-    ProfileProcess stored = {.pid = process->pid, .name = journal_string(journal, process->name)};
-    if (process->space) {
-        g_autofree char *line =
-            g_strjoinv(" ", (char **)address_space_command_line(process->space));
-        stored.command_line = journal_string(journal, line);
-    }
-    if (process->runtime) {
-        const MonoBinary *binary = mono_runtime_binary(process->runtime);
-        stored.runtime_version = journal_string(journal, mono_binary_version(binary));
-        stored.collector = journal_string(
-            journal, mono_binary_collector(binary) == MONO_COLLECTOR_SGEN ? "SGen" : "Boehm");
-    }
+    ProfileProcess stored = describe_process(journal->profile, process->pid, process->name,
+                                             process->space, process->runtime);
     process->id = profile_set_process(journal->profile, process->id, &stored);
 }
 

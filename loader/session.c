@@ -1,5 +1,6 @@
 #include "loader/session.h"
 
+#include "loader/description.h"
 #include "loader/mapping_watch.h"
 #include "loader/process_table.h"
 #include "symres/descriptor.h"
@@ -8,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 /*
  * While urgent records keep coming we read them in batches, between naps: each wake-up costs more
@@ -87,16 +87,6 @@ static uint64_t own_cpu_time(void)
     return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
 }
 
-static void describe_machine(Journal *journal)
-{
-    struct utsname machine;
-    uname(&machine);
-    ProfileInfo *info = profile_info(journal->profile);
-    info->host = journal_string(journal, machine.nodename);
-    info->kernel = journal_string(journal, machine.release);
-    info->profiler_version = journal_string(journal, MPROF_VERSION);
-}
-
 static void start_clock(Journal *journal, uint64_t start)
 {
     journal->start = start;
@@ -156,7 +146,7 @@ Session *session_new(const SessionOptions *options, GError **error)
                                    .descriptor_limit = raise_descriptor_limit(),
                                    .environment = options->command ? g_get_environ() : NULL};
     Journal *journal = &session->recorder.journal;
-    describe_machine(journal);
+    describe_machine(journal->profile);
     profile_info(journal->profile)->frequency = options->frequency;
     profile_info(journal->profile)->events = options->events;
     return set_up(session, options, error) ? g_steal_pointer(&session) : NULL;
@@ -373,7 +363,7 @@ void session_renew(Session *session, bool new_recording)
     } else {
         *info = *before;
     }
-    describe_machine(journal);
+    describe_machine(journal->profile);
     programs_advance_epoch(recorder->programs);
     stack_table_renew(recorder->stacks);
     module_cache_trim(session->modules);

@@ -34,8 +34,10 @@ bool signal_watch_read(SignalWatch *watch, pid_t child)
 {
     struct signalfd_siginfo signal;
     while (read(watch->fd, &signal, sizeof signal) == sizeof signal) {
-        /* The terminal signals the whole foreground group. */
-        if (child && signal.ssi_code != SI_KERNEL && signal.ssi_pid != (uint32_t)child)
+        /* The terminal signals the whole foreground group, but a hang-up goes to the leader. */
+        bool to_group =
+            signal.ssi_code == SI_KERNEL && !(signal.ssi_signo == SIGHUP && getsid(0) == getpid());
+        if (child && !to_group && signal.ssi_pid != (uint32_t)child)
             kill(child, signal.ssi_signo);
         for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
             watch->stop_requests += watched[i].stops && watched[i].number == (int)signal.ssi_signo;

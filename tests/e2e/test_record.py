@@ -221,3 +221,11 @@ def test_the_recorder_may_be_in_a_time_namespace(runtime, seconds):
         "--", runtime.mono, compile_program("Lifetime"), 1, 1000)
     stacks = folded("r.mprof", "--from", 0.5, "--to", 9)
     assert weight(stacks, "Lifetime:Spin") > 0 and weight(stacks, "[broken") == 0
+
+
+def test_a_hang_up_reaches_the_program_when_we_lead_the_session(runtime, start):
+    terminal, inner = pty.openpty()
+    recorder = start("sh", "-c", 'exec setsid --ctty "$@" <&2', "sh", MPROF, "record", "-q", "--",
+                     runtime.mono, compile_program("Lifetime"), 1, 60000, stderr=inner)
+    os.close(terminal)
+    assert recorder.wait(TIMEOUT) == -signal.SIGHUP
