@@ -216,7 +216,7 @@ static long hash_kernel_frame(__u32 index, struct walk **context)
 __noinline int capture_registers(struct walk *walk)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (!walk || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD(task, in_execve))
+    if (!walk || task->flags & PF_EXITING || task_is_in_exec(task))
         return false;
     struct pt_regs *saved = (struct pt_regs *)walk->window;
     return !bpf_probe_read_kernel(saved, sizeof *saved, (void *)bpf_task_pt_regs(task)) &&

@@ -31,6 +31,12 @@ static __always_inline __u64 task_address(const struct task_struct *task)
     return address;
 }
 
+static __always_inline bool task_is_in_exec(const struct task_struct *task)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's switch covers each size */
+    return BPF_CORE_READ_BITFIELD(task, in_execve);
+}
+
 /* The serial number of the current process, or 0 if it is not being recorded. */
 static __always_inline __u32 current_process(void)
 {

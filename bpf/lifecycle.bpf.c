@@ -77,7 +77,7 @@ int BPF_PROG(core_exit, struct task_struct *task)
 SEC("tp_btf/task_rename")
 int BPF_PROG(core_rename, struct task_struct *task, const char *name)
 {
-    if (!BPF_CORE_READ_BITFIELD(task, in_execve))
+    if (!task_is_in_exec(task))
         send_task(RECORD_THREAD_COMM, 0, task, name);
     return 0;
 }
@@ -101,13 +101,13 @@ int core_thread_name(struct pt_regs *registers)
 SEC("uprobe")
 int core_retire(struct pt_regs *registers)
 {
-    struct event_record unload = {};
+    struct record_header unload = {};
     struct probe probe;
-    if (!record_begin(&unload.header, RECORD_DOMAIN_UNLOADED) || !probe_begin(&probe, registers))
+    if (!record_begin(&unload, RECORD_DOMAIN_UNLOADED) || !probe_begin(&probe, registers))
         return 0;
     __sync_fetch_and_add(&retirements, 1);
     if (probe.site->tag == RETIRE_DOMAIN) {
-        unload.value = __sync_fetch_and_add(&unloads, 1);
+        __sync_fetch_and_add(&unloads, 1);
         record_send(&unload, sizeof unload, URGENCY_NOW);
     }
     return 0;

@@ -166,7 +166,7 @@ enum record_type {
     RECORD_THREAD_COMM,
     RECORD_THREAD_NAME,
     RECORD_PROCESS_END,
-    RECORD_DOMAIN_UNLOADED, /* struct event_record, whose value counts the earlier unloads */
+    RECORD_DOMAIN_UNLOADED, /* a header alone */
 };
 
 /* How soon a record should be read. User space says for which it wants to be woken. */
@@ -290,11 +290,6 @@ enum {
     GC_PAUSE_MINOR_ENDED = 1 << 0,
     GC_PAUSE_MAJOR_STARTED = 1 << 1,
     GC_PAUSE_MAJOR_ENDED = 1 << 2,
-};
-
-struct exception_key {
-    __u64 klass, process;
-    __u64 unloads; /* a class's address may be another's after an unload */
 };
 
 /* ---- Counters ---- */

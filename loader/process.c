@@ -39,6 +39,8 @@ Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace 
 
 void process_free(Process *process)
 {
+    for (size_t id = 0; id < SOURCES; id++)
+        pacer_free(process->pacers[id]);
     g_hash_table_unref(process->classes);
     g_hash_table_unref(process->threads);
     g_free(process->name);

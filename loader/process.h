@@ -3,6 +3,7 @@
 
 #include "bpf/shared.h"
 #include "loader/journal.h"
+#include "loader/pacer.h"
 #include "symres/mono/threads.h"
 #include "symres/symbolizer.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     /* These two are NULL until its runtime has been validated. */
     MonoRuntime *runtime;
     MonoThreads *mono_threads;
+    Pacer *pacers[SOURCES]; /* or NULL */
 
     /* The rest is not for sources. */
     uint64_t opened_at, cache_cleared_at, next_validation;

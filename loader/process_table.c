@@ -198,7 +198,6 @@ void process_table_add(ProcessTable *table, const struct record_header *record)
             end_process(table, process, record->time);
         source_set_detach(table->sources, record->pid);
     } else if (process && record->type == RECORD_DOMAIN_UNLOADED) {
-        source_set_domain_unloaded(table->sources, process, (const struct event_record *)record);
         process_forget_names(process);
         stack_table_forget_frames(table->recorder->stacks);
     } else if (process) {

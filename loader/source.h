@@ -36,6 +36,7 @@ typedef struct {
     ProbeEvent event;
     const char *program; /* NULL ends a list */
     uint32_t tag;
+    uint32_t ignored; /* bit set of first arguments; a site that always has one is not probed */
 } SourceProbe;
 
 typedef struct {
@@ -46,6 +47,11 @@ typedef struct {
 
     /* Attached for each ProbeTarget: all of them, or none and a notice. */
     const SourceProbe *probes;
+
+    /* If the runtime counts the event, each process gets a Pacer, with this many events a second.
+     */
+    uint64_t (*counter)(Module *module, const MonoRuntime *runtime, Memory *memory);
+    unsigned budget;
 
     /* Extra options of `record`, and whether they ask for this source without --events. */
     const GOptionEntry *options;
@@ -62,10 +68,6 @@ typedef struct {
     /* Its runtime has been validated; and it, whether Mono or not, has ended or is let go. */
     void (*process_ready)(Recorder *recorder, void *state, Process *process);
     void (*process_ended)(Recorder *recorder, void *state, Process *process, uint64_t time);
-
-    /* The names of the domain's classes are about to be forgotten. */
-    void (*domain_unloaded)(Recorder *recorder, void *state, Process *process,
-                            const struct event_record *unload);
 
     /* A record whose type is `id`. */
     void (*record)(Recorder *recorder, void *state, Process *process,

@@ -3,12 +3,13 @@
 #include <string.h>
 
 static const SourceProbe retirement_probes[] = {
-    {PROBE_METHOD_FREE, "core_retire", RETIRE_METHOD},
-    {PROBE_DOMAIN_UNLOADED, "core_retire", RETIRE_DOMAIN},
+    {PROBE_METHOD_FREE, "core_retire", .tag = RETIRE_METHOD},
+    {PROBE_DOMAIN_UNLOADED, "core_retire", .tag = RETIRE_DOMAIN},
     {0},
 };
 
-static const SourceProbe thread_name_probes[] = {{PROBE_THREAD_NAME, "core_thread_name", 0}, {0}};
+static const SourceProbe thread_name_probes[] = {{PROBE_THREAD_NAME, "core_thread_name", .tag = 0},
+                                                 {0}};
 
 static const char *const loss_reasons[LOSS_REASONS] = {
     [LOSS_BUFFER_FULL] = "ring buffer full",
@@ -25,7 +26,8 @@ typedef struct {
 typedef struct {
     ProbeTarget target;
     GPtrArray *uprobes;
-    GPtrArray *missing; /* notices, for when the process turns out to run this file */
+    Uprobes *by_source[SOURCES]; /* borrowed from those, for pacers */
+    GPtrArray *missing;          /* notices, for when the process turns out to run this file */
     bool sees_retirements;
 } Attached;
 
@@ -114,22 +116,38 @@ bool source_set_start(SourceSet *set, GError **error)
     return true;
 }
 
+static Attached *find_attached(const SourceSet *set, pid_t pid, const Module *module)
+{
+    for (guint i = 0; i < set->attached->len; i++) {
+        Attached *attached = set->attached->pdata[i];
+        if (attached->target.pid == pid && attached->target.module == module)
+            return attached;
+    }
+    return NULL;
+}
+
 void source_set_process_ready(SourceSet *set, Process *process)
 {
+    Module *module = address_space_runtime_module(process->space);
+    Memory *memory = address_space_memory(process->space);
+    const Attached *attached = find_attached(set, process->pid, module);
+    FOR_EACH_WITH (set, each, counter) {
+        const Source *source = each->source;
+        process->pacers[source->id] =
+            pacer_new(attached ? attached->by_source[source->id] : NULL, memory,
+                      source->counter(module, process->runtime, memory), source->budget,
+                      !set->recorder->programs->uprobe_multi);
+    }
     FOR_EACH_WITH (set, each, process_ready)
         each->source->process_ready(set->recorder, each->state, process);
 }
 
 void source_set_process_ended(SourceSet *set, Process *process, uint64_t time)
 {
+    FOR_EACH_WITH (set, each, counter)
+        pacer_finish(process->pacers[each->source->id]);
     FOR_EACH_WITH (set, each, process_ended)
         each->source->process_ended(set->recorder, each->state, process, time);
-}
-
-void source_set_domain_unloaded(SourceSet *set, Process *process, const struct event_record *unload)
-{
-    FOR_EACH_WITH (set, each, domain_unloaded)
-        each->source->domain_unloaded(set->recorder, each->state, process, unload);
 }
 
 void source_set_record(SourceSet *set, Process *process, const struct record_header *record,
@@ -147,6 +165,15 @@ uint64_t source_set_tick(SourceSet *set, uint64_t now)
         if (each->next_tick <= now)
             each->next_tick = each->source->tick(set->recorder, each->state, now);
         next = MIN(next, each->next_tick);
+    }
+    GHashTableIter processes;
+    void *process;
+    for (g_hash_table_iter_init(&processes, set->recorder->processes);
+         g_hash_table_iter_next(&processes, NULL, &process);) {
+        FOR_EACH_WITH (set, each, counter) {
+            uint64_t due = pacer_tick(((Process *)process)->pacers[each->source->id], now);
+            next = MIN(next, due);
+        }
     }
     return next;
 }
@@ -187,61 +214,73 @@ bool source_set_count(SourceSet *set)
     return changed;
 }
 
-/* Neighbours in the list that name the same program share a link. */
+static bool add_sites(Uprobes *uprobes, Module *module, const SourceProbe *probe, GError **error)
+{
+    const GArray *sites = probe_sites_find(module_probe_sites(module), probe->event, error);
+    for (guint i = 0; sites && i < sites->len; i++) {
+        const ProbeSite *site = &g_array_index(sites, ProbeSite, i);
+        const struct probe_argument *first = &site->arguments[0];
+        bool ignored = first->kind == PROBE_ARGUMENT_CONSTANT && (uint64_t)first->value < 32 &&
+                       probe->ignored >> first->value & 1;
+        if (!ignored && !uprobes_add(uprobes, site, 1, probe->tag, error))
+            return false;
+    }
+    return sites;
+}
+
+/* Neighbours in the list that name the same program share a link. `first` gets the first, unless
+ * NULL. */
 static bool attach_list(Recorder *recorder, Attached *attached, const SourceProbe *probes,
-                        GError **error)
+                        Uprobes **first, GError **error)
 {
     const ProbeTarget *target = &attached->target;
     g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free);
     Uprobes *uprobes = NULL;
     for (const SourceProbe *probe = probes; probe && probe->program; probe++) {
-        const GArray *sites =
-            probe_sites_find(module_probe_sites(target->module), probe->event, error);
-        if (!sites)
-            return false;
         if (probe == probes || strcmp(probe->program, probe[-1].program) != 0) {
             uprobes =
                 uprobes_new(recorder->prober, target->pid, target->module,
                             bpf_object__find_program_by_name(recorder->bpf->obj, probe->program));
             g_ptr_array_add(sets, uprobes);
         }
-        if (!uprobes_add(uprobes, (ProbeSite *)sites->data, sites->len, probe->tag, error))
+        if (!add_sites(uprobes, target->module, probe, error))
             return false;
     }
     for (guint i = 0; i < sets->len; i++)
         if (!uprobes_attach(sets->pdata[i], error))
             return false;
+    if (first && sets->len)
+        *first = sets->pdata[0];
     g_ptr_array_extend_and_steal(attached->uprobes, g_steal_pointer(&sets));
     return true;
 }
 
-static Attached *find_attached(const SourceSet *set, pid_t pid, const Module *module)
-{
-    for (guint i = 0; i < set->attached->len; i++) {
-        Attached *attached = set->attached->pdata[i];
-        if (attached->target.pid == pid && attached->target.module == module)
-            return attached;
-    }
-    return NULL;
-}
-
 void source_set_attach(SourceSet *set, pid_t pid, Module *module)
 {
-    if (!profile_info(set->recorder->journal.profile)->events || find_attached(set, pid, module))
+    if (!profile_info(set->recorder->journal.profile)->events)
         return;
-    Attached *attached = g_new(Attached, 1);
+    Attached *attached = find_attached(set, pid, module);
+    if (attached) {
+        /* A flood in the program before an exec may have left some out. */
+        for (guint i = 0; i < attached->uprobes->len; i++)
+            uprobes_attach(attached->uprobes->pdata[i], NULL);
+        return;
+    }
+    attached = g_new(Attached, 1);
     *attached = (Attached){.target = {pid, module_ref(module)},
                            .uprobes = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free),
                            .missing = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(set->attached, attached);
     /* Without these two, mortal code is not cached and thread names are cut short. */
-    attached->sees_retirements = attach_list(set->recorder, attached, retirement_probes, NULL);
-    attach_list(set->recorder, attached, thread_name_probes, NULL);
+    attached->sees_retirements =
+        attach_list(set->recorder, attached, retirement_probes, NULL, NULL);
+    attach_list(set->recorder, attached, thread_name_probes, NULL, NULL);
 
     for (const Active *each = set->active; each < set->active + SOURCES; each++) {
         const Source *source = each->source;
         g_autoptr(GError) error = NULL;
-        if (source && (!attach_list(set->recorder, attached, source->probes, &error) ||
+        if (source && (!attach_list(set->recorder, attached, source->probes,
+                                    &attached->by_source[source->id], &error) ||
                        (source->attach &&
                         !source->attach(set->recorder, each->state, &attached->target, &error))))
             g_ptr_array_add(attached->missing,

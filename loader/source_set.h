@@ -16,8 +16,6 @@ void source_set_free(SourceSet *set);
 bool source_set_start(SourceSet *set, GError **error);
 void source_set_process_ready(SourceSet *set, Process *process);
 void source_set_process_ended(SourceSet *set, Process *process, uint64_t time);
-void source_set_domain_unloaded(SourceSet *set, Process *process,
-                                const struct event_record *unload);
 void source_set_record(SourceSet *set, Process *process, const struct record_header *record,
                        size_t size);
 uint64_t source_set_tick(SourceSet *set, uint64_t now);

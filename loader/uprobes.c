@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    CLOSING_THREADS = 16
+    CLOSING_THREADS = 24
 };
 
 struct Prober {
@@ -27,6 +27,7 @@ struct Uprobes {
     const struct bpf_program *program;
     GArray *offsets, *slots; /* of uint64_t */
     GPtrArray *attachments;
+    int *closing; /* how many are; a counted box, since they may outlive the set */
 };
 
 /* One or the other. */
@@ -34,6 +35,7 @@ typedef struct {
     int multi_link;
     struct bpf_link *perf_link;
     uint64_t close_at; /* 0 for at once */
+    int *closing;
 } Attachment;
 
 /* In real time if we may, since a busy target pays in traps for each moment that we wait for a CPU.
@@ -54,6 +56,8 @@ static void close_attachment(void *data, G_GNUC_UNUSED void *unused)
         bpf_link__destroy(attachment->perf_link);
     else
         close(attachment->multi_link);
+    g_atomic_int_add(attachment->closing, -1);
+    g_atomic_rc_box_release(attachment->closing);
 }
 
 Prober *prober_new(Programs *programs)
@@ -80,7 +84,8 @@ Uprobes *uprobes_new(Prober *prober, pid_t pid, Module *module, const struct bpf
                          program,
                          g_array_new(false, false, sizeof(uint64_t)),
                          g_array_new(false, false, sizeof(uint64_t)),
-                         g_ptr_array_new()};
+                         g_ptr_array_new(),
+                         g_atomic_rc_box_new0(int)};
     return uprobes;
 }
 
@@ -122,11 +127,13 @@ bool uprobes_add(Uprobes *uprobes, const ProbeSite *sites, size_t count, uint32_
     return true;
 }
 
-static bool keep(Uprobes *uprobes, Attachment attachment)
+static bool keep(Uprobes *uprobes, int multi_link, struct bpf_link *perf_link)
 {
-    if (attachment.multi_link < 0 && !attachment.perf_link)
+    if (multi_link < 0 && !perf_link)
         return false;
-    g_ptr_array_add(uprobes->attachments, g_memdup2(&attachment, sizeof attachment));
+    Attachment *attachment = g_new(Attachment, 1);
+    *attachment = (Attachment){.multi_link = multi_link, .perf_link = perf_link};
+    g_ptr_array_add(uprobes->attachments, attachment);
     return true;
 }
 
@@ -138,17 +145,15 @@ static bool attach_all(Uprobes *uprobes)
     const uint64_t *offsets = (uint64_t *)uprobes->offsets->data;
     const uint64_t *slots = (uint64_t *)uprobes->slots->data;
     if (uprobes->prober->programs->uprobe_multi)
-        return keep(uprobes, (Attachment){uprobe_multi_attach(bpf_program__fd(uprobes->program),
-                                                              uprobes->pid, path, offsets, slots,
-                                                              uprobes->offsets->len),
-                                          NULL, 0});
+        return keep(uprobes,
+                    uprobe_multi_attach(bpf_program__fd(uprobes->program), uprobes->pid, path,
+                                        offsets, slots, uprobes->offsets->len),
+                    NULL);
     for (guint i = 0; i < uprobes->offsets->len; i++) {
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = slots[i]);
-        if (!keep(uprobes,
-                  (Attachment){-1,
-                               bpf_program__attach_uprobe_opts(uprobes->program, uprobes->pid, path,
-                                                               offsets[i], &options),
-                               0}))
+        if (!keep(uprobes, -1,
+                  bpf_program__attach_uprobe_opts(uprobes->program, uprobes->pid, path, offsets[i],
+                                                  &options)))
             return false;
     }
     return true;
@@ -169,6 +174,8 @@ void uprobes_detach_at(Uprobes *uprobes, uint64_t time)
     for (guint i = 0; i < uprobes->attachments->len; i++) {
         Attachment *attachment = uprobes->attachments->pdata[i];
         attachment->close_at = time;
+        attachment->closing = g_atomic_rc_box_acquire(uprobes->closing);
+        g_atomic_int_inc(uprobes->closing);
         g_thread_pool_push(uprobes->prober->closers, attachment, NULL);
     }
     g_ptr_array_set_size(uprobes->attachments, 0);
@@ -179,11 +186,17 @@ void uprobes_detach(Uprobes *uprobes)
     uprobes_detach_at(uprobes, 0);
 }
 
+bool uprobes_are_closing(const Uprobes *uprobes)
+{
+    return g_atomic_int_get(uprobes->closing);
+}
+
 void uprobes_free(Uprobes *uprobes)
 {
     uprobes_detach(uprobes);
     for (guint i = 0; i < uprobes->slots->len; i++)
         uprobes->prober->slot_used[g_array_index(uprobes->slots, uint64_t, i)] = false;
+    g_atomic_rc_box_release(uprobes->closing);
     g_ptr_array_unref(uprobes->attachments);
     g_array_unref(uprobes->slots);
     g_array_unref(uprobes->offsets);

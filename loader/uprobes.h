@@ -27,5 +27,8 @@ void uprobes_detach(Uprobes *uprobes);
 /* The same, but the probes stay until `time`, by clock_now, which should be soon. */
 void uprobes_detach_at(Uprobes *uprobes, uint64_t time);
 
+/* Whether probes that were detached may still be hit. */
+bool uprobes_are_closing(const Uprobes *uprobes);
+
 void uprobes_free(Uprobes *uprobes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uprobes, uprobes_free)

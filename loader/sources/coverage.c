@@ -13,7 +13,8 @@ typedef struct {
         *assemblies; /* by Process, a table from KnownAssembly to the set of tokens that ran */
 } State;
 
-static const SourceProbe probes[] = {{PROBE_JIT_DONE, "compiled_method", SOURCE_COVERAGE}, {0}};
+static const SourceProbe probes[] = {{PROBE_JIT_DONE, "compiled_method", .tag = SOURCE_COVERAGE},
+                                     {0}};
 
 static bool prepare(Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)
 {

@@ -1,7 +1,11 @@
 /* Each pause of the world. */
 #include "loader/source.h"
 
-static const SourceProbe probes[] = {{PROBE_GC_EVENT, "gc_event", 0}, {0}};
+/* The MonoProfilerGCEvents that gc.bpf.c has no use for: those around taking and leaving the lock.
+ */
+#define UNUSED_EVENTS (1 << 8 | 1 << 10 | 1 << 11)
+
+static const SourceProbe probes[] = {{PROBE_GC_EVENT, "gc_event", .ignored = UNUSED_EVENTS}, {0}};
 
 /* By GC_PAUSE_* bits. A concurrent major starts in the pause of a nursery collection. */
 static const struct {

@@ -3,9 +3,11 @@
  * constructor or need a wrapper, and Mono may say up to three times that one is done.
  */
 #include "loader/source.h"
+#include "symres/mono/event_counters.h"
 
 enum {
     DEEPEST_NESTING = 256, /* beyond it, the oldest compile must have lost its end */
+    RECENT_COMPILES = 2000,
 };
 
 typedef struct {
@@ -14,12 +16,13 @@ typedef struct {
 
 typedef struct {
     GHashTable *compiles; /* by tid, a GArray of those under way, outermost first */
+    Sample recent;        /* the sum of the compiles seen lately, to size those that a flood hid */
 } State;
 
 static const SourceProbe probes[] = {
-    {PROBE_JIT_BEGIN, "jit_step", JIT_BEGIN},
-    {PROBE_JIT_DONE, "jit_step", JIT_DONE},
-    {PROBE_JIT_FAILED, "jit_step", JIT_FAILED},
+    {PROBE_JIT_BEGIN, "jit_step", .tag = JIT_BEGIN},
+    {PROBE_JIT_DONE, "jit_step", .tag = JIT_DONE},
+    {PROBE_JIT_FAILED, "jit_step", .tag = JIT_FAILED},
     {0},
 };
 
@@ -44,8 +47,8 @@ static void begin(State *state, const struct event_record *step)
     g_array_append_val(compiles, compile);
 }
 
-static void add_sample(Recorder *recorder, Process *process, const struct event_record *step,
-                       const Compile *compile)
+static void add_sample(Recorder *recorder, State *state, Process *process,
+                       const struct event_record *step, const Compile *compile, uint32_t flags)
 {
     const CompiledCode *code = stack_table_find_code(recorder->stacks, step->stack);
     Symbol symbol = code ? compiled_code_symbol(code) : (Symbol){0};
@@ -53,8 +56,40 @@ static void add_sample(Recorder *recorder, Process *process, const struct event_
     sample.time = journal_time(&recorder->journal, compile->start);
     sample.value = step->header.time - compile->start - compile->nested;
     sample.extra = code ? code->info.code_size : 0;
+    sample.flags = flags;
     sample.stack = stack_table_push(recorder->stacks, 0, &symbol);
     recorder_add_own_sample(recorder, SOURCE_JIT, EVENT_JIT, &sample);
+    Sample *recent = &state->recent;
+    if (++recent->count == RECENT_COMPILES)
+        *recent = (Sample){
+            .count = recent->count / 2, .value = recent->value / 2, .extra = recent->extra / 2};
+    recent->value += sample.value;
+    recent->extra += sample.extra;
+}
+
+static void add_unseen(Recorder *recorder, void *state, Process *process, uint64_t time)
+{
+    const Sample *recent = &((State *)state)->recent;
+    uint64_t unseen = pacer_take_unseen(process->pacers[SOURCE_JIT]);
+    if (!unseen || !recent->count)
+        return;
+    Sample sample =
+        process_sample(process, &(struct record_header){.time = time, .tid = process->pid});
+    sample.count = unseen;
+    sample.value = unseen * recent->value / recent->count;
+    sample.extra = unseen * recent->extra / recent->count;
+    sample.flags = SAMPLE_ESTIMATED;
+    sample.stack = journal_marker(&recorder->journal, 0, "[methods not sampled]");
+    recorder_add_own_sample(recorder, SOURCE_JIT, EVENT_JIT, &sample);
+}
+
+static void flush(Recorder *recorder, void *state, uint64_t now)
+{
+    GHashTableIter each;
+    void *process;
+    for (g_hash_table_iter_init(&each, recorder->processes);
+         g_hash_table_iter_next(&each, NULL, &process);)
+        add_unseen(recorder, state, process, now);
 }
 
 static void end(Recorder *recorder, State *state, Process *process, const struct event_record *step)
@@ -67,8 +102,12 @@ static void end(Recorder *recorder, State *state, Process *process, const struct
     if (!depth--)
         return;
     const Compile *compile = &g_array_index(compiles, Compile, depth);
-    if (step->header.kind == JIT_DONE)
-        add_sample(recorder, process, step, compile);
+    Pacer *pacer = process->pacers[SOURCE_JIT];
+    if (pacer_covers(pacer, compile->start)) {
+        bool in_flood = pacer_count(pacer, step->header.time) > 1;
+        if (step->header.kind == JIT_DONE)
+            add_sample(recorder, state, process, step, compile, in_flood ? SAMPLE_ESTIMATED : 0);
+    }
     if (depth) {
         g_array_index(compiles, Compile, depth - 1).nested += step->header.time - compile->start;
         g_array_set_size(compiles, depth);
@@ -92,4 +131,5 @@ static void release(void *state)
 }
 
 SOURCE(jit, .event = EVENT_JIT, .id = SOURCE_JIT, .by_default = true, .state_size = sizeof(State),
-       .probes = probes, .prepare = prepare, .record = record, .release = release);
+       .probes = probes, .counter = mono_compile_counter, .budget = 8000, .flush = flush,
+       .process_ended = add_unseen, .prepare = prepare, .record = record, .release = release);

@@ -44,6 +44,7 @@ def test_collections_and_throws(runtime, start, options):
     assert weight(stacks, "Counts:Dereference (string)") == 7
 
 
+@runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
 def test_a_flood_of_throws_has_an_exact_count_and_estimated_stacks(runtime, start):
     record_counts(runtime, start, 1000000)
     stacks = folded("r.mprof", "-e", "exception")
@@ -68,6 +69,15 @@ def test_compiled_methods_and_sizes_equal_the_perf_maps(runtime):
     assert compiled == {f"{name}_[j]" for name, _ in methods}
     assert report["jit"]["count"] == pytest.approx(len(methods), rel=0.02)
     assert report["jit"]["code_bytes"] == pytest.approx(sum(size for _, size in methods), rel=0.02)
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
+def test_a_flood_of_compiles_is_sampled_and_still_counted(runtime):
+    mprof("record", "-e", "jit", "-o", "r.mprof", "--", runtime.mono, compile_program("Extremes"),
+          "compile")
+    assert 100000 <= summary("r.mprof")["jit"]["count"] < 100500  # with Mono's own
+    assert weight(folded("r.mprof"), "[methods not sampled]") > 0
 
 
 @runtimes.on(runtimes.V4_8)

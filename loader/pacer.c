@@ -1,0 +1,160 @@
+#include "loader/pacer.h"
+
+#include "loader/clock.h"
+
+#include <math.h>
+
+/* Longer than it takes the kernel to close a link, or a set of perf uprobes. */
+#define LINK_PERIOD (150 * NS_PER_MS)
+#define PERF_PERIOD (2 * NS_PER_SECOND)
+
+enum {
+    BURST = 3000,     /* events over the budget that are still all seen */
+    FLOOD_SHARE = 10, /* a flood gets this part of the budget, since each window has its own cost */
+};
+
+struct Pacer {
+    Uprobes *probes;
+    Memory *memory;
+    uint64_t counter;
+    double budget; /* events a nanosecond */
+    uint64_t period;
+
+    uint64_t seen, last_seen_at;
+    double debt;
+
+    uint32_t reading;
+    uint64_t counted; /* by the runtime, up to `read_at` */
+    uint64_t settled; /* the same a tick earlier: all that was seen of those is out of the ring */
+    uint64_t read_at, reported;
+
+    bool flooded, ever_flooded;
+    uint64_t opened, due;
+    double scale;
+};
+
+Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, unsigned budget,
+                 bool slow_probes)
+{
+    if (!probes || !counter)
+        return NULL;
+    Pacer *pacer = g_new(Pacer, 1);
+    *pacer = (Pacer){.probes = probes,
+                     .memory = memory,
+                     .counter = counter,
+                     .budget = (double)budget / NS_PER_SECOND,
+                     .period = slow_probes ? PERF_PERIOD : LINK_PERIOD,
+                     .reading = memory_read_u32(memory, counter),
+                     .read_at = clock_now(),
+                     .due = NEVER,
+                     .scale = 1};
+    return pacer;
+}
+
+void pacer_free(Pacer *pacer)
+{
+    g_free(pacer);
+}
+
+double pacer_count(Pacer *pacer, uint64_t time)
+{
+    if (!pacer)
+        return 1;
+    if (time > pacer->last_seen_at) {
+        pacer->debt = MAX(pacer->debt - pacer->budget * (double)(time - pacer->last_seen_at), 0);
+        pacer->last_seen_at = time;
+    }
+    pacer->debt++;
+    pacer->seen++;
+    return pacer->scale;
+}
+
+bool pacer_covers(const Pacer *pacer, uint64_t time)
+{
+    return !pacer || time >= pacer->opened;
+}
+
+/* Gives the events a nanosecond since the last reading. */
+static double read_counter(Pacer *pacer, uint64_t now)
+{
+    uint32_t reading = pacer->reading;
+    if (!memory_read(pacer->memory, pacer->counter, &reading, sizeof reading))
+        reading = pacer->reading;
+    uint32_t gain = reading - pacer->reading;
+    double rate = gain / (double)MAX(now - pacer->read_at, 1);
+    pacer->reading = reading;
+    pacer->settled = pacer->counted;
+    pacer->counted += gain;
+    pacer->read_at = now;
+    return rate;
+}
+
+/* Until now every event has been seen, so a counter that says otherwise counts something else. */
+static bool counter_agrees(const Pacer *pacer)
+{
+    return pacer->ever_flooded ||
+           fabs((double)pacer->counted - (double)pacer->seen) < (double)pacer->seen / 2;
+}
+
+static void begin_flood(Pacer *pacer, uint64_t now)
+{
+    read_counter(pacer, now);
+    pacer->debt = 0;
+    if (!counter_agrees(pacer))
+        return;
+    pacer->flooded = pacer->ever_flooded = true;
+    pacer->due = now + pacer->period / 4;
+    uprobes_detach(pacer->probes);
+}
+
+static void open_window(Pacer *pacer, uint64_t now)
+{
+    double rate = read_counter(pacer, now);
+    uprobes_attach(pacer->probes, NULL); /* if that fails, the process has gone */
+    pacer->opened = clock_now();
+    pacer->debt = 0;
+    pacer->flooded = rate > pacer->budget / 2;
+    pacer->scale = pacer->flooded ? rate * FLOOD_SHARE / pacer->budget : 1;
+    pacer->due = now + (uint64_t)((double)pacer->period * g_random_double_range(0.5, 1.5));
+    if (pacer->flooded)
+        uprobes_detach_at(pacer->probes,
+                          pacer->opened + (uint64_t)((double)pacer->period / pacer->scale));
+}
+
+uint64_t pacer_tick(Pacer *pacer, uint64_t now)
+{
+    if (!pacer)
+        return NEVER;
+    if (!pacer->flooded && pacer->debt > BURST) {
+        begin_flood(pacer, now);
+    } else if (now < pacer->due) {
+        return pacer->due;
+    } else if (!pacer->flooded) {
+        read_counter(pacer, now); /* which settles the last of the flood */
+        pacer->due = NEVER;
+    } else if (uprobes_are_closing(pacer->probes)) {
+        pacer->due = now + pacer->period / 4; /* or some events would be seen twice */
+    } else {
+        open_window(pacer, now);
+    }
+    return pacer->due;
+}
+
+void pacer_finish(Pacer *pacer)
+{
+    if (!pacer || pacer->due == NEVER)
+        return;
+    read_counter(pacer, clock_now());
+    pacer->settled = pacer->counted;
+    pacer->flooded = false;
+    pacer->due = NEVER;
+}
+
+uint64_t pacer_take_unseen(Pacer *pacer)
+{
+    if (!pacer || !pacer->ever_flooded || pacer->settled <= pacer->seen + pacer->reported)
+        return 0;
+    uint64_t unseen = pacer->settled - pacer->seen - pacer->reported;
+    pacer->reported += unseen;
+    return unseen;
+}

@@ -1,0 +1,45 @@
+/*
+ * mono_handle_exception adds to a performance counter and jumps to the function that raises
+ * exception_throw. mini_method_compile adds to its statistics just before it raises jit_begin.
+ */
+#include "symres/mono/event_counters.h"
+
+#include "symres/x86/atomic_counter.h"
+#include "symres/x86/decode.h"
+
+static uint64_t counter_before(Module *module, const MonoRuntime *runtime, Memory *memory,
+                               uint64_t place)
+{
+    AtomicCounter counter;
+    if (!x86_atomic_counter_before(module_file(module), place, &counter))
+        return 0;
+    uint64_t base = mono_runtime_bias(runtime) + counter.address;
+    if (counter.indirect)
+        base = memory_read_u64(memory, base);
+    return base ? base + counter.offset : 0;
+}
+
+uint64_t mono_throw_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
+{
+    const GArray *sites = probe_sites_find(module_probe_sites(module), PROBE_EXCEPTION_THROW, NULL);
+    AddressRange raiser;
+    if (!sites || !elf_file_function(module_file(module),
+                                     g_array_index(sites, ProbeSite, 0).address, &raiser))
+        return 0;
+    g_autoptr(GArray) callers =
+        x86_find_mentions(module_file(module), (AddressRange){raiser.start, raiser.start + 1});
+    uint64_t address = 0;
+    for (guint i = 0; !address && i < callers->len; i++)
+        address = counter_before(module, runtime, memory, g_array_index(callers, uint64_t, i));
+    return address;
+}
+
+uint64_t mono_compile_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
+{
+    const GArray *sites = probe_sites_find(module_probe_sites(module), PROBE_JIT_BEGIN, NULL);
+    uint64_t address = 0;
+    for (guint i = 0; sites && !address && i < sites->len; i++)
+        address =
+            counter_before(module, runtime, memory, g_array_index(sites, ProbeSite, i).address);
+    return address;
+}
