@@ -5,8 +5,8 @@
 
 #define CLAIM_TRIES 8
 #define NO_SLOT (-1)
-#define STACK_COPY_PAGES 128
-#define FOREIGN_STACK_PAGES 16 /* of a signal's or coroutine's stack, whose top is unknown */
+#define HASH_STRIDE 16           /* words hashed in one step */
+#define FOREIGN_STACK_WINDOWS 64 /* of a signal's or coroutine's stack, whose top is unknown */
 #define THREAD_STACK_LIMIT (256 << 20)
 
 /* Raised by user space to have everything looked up and announced afresh. */
@@ -149,35 +149,60 @@ __noinline int capture_claim(const struct record_header *header)
         walk->unloads = unloads;
         walk->stack.retirements = retirements;
         walk->stack.header = *header;
+        walk->stack.slot = slot;
         return slot;
     }
     return NO_SLOT;
 }
 
-struct page_copy {
-    struct walk *walk;
-    __u64 from;
-};
-
-static long send_stack_page(__u32 index, struct page_copy *copy)
+static long hash_window_part(__u32 part, struct walk **context)
 {
-    __u64 address = copy->from + (__u64)index * STACK_PAGE_SIZE;
-    /* Leave room for the records that cannot be done without. */
-    if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
-        bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
-        return REPEAT_DONE;
-    struct stack_page_record *page = bpf_ringbuf_reserve(&ring, sizeof *page, 0);
-    if (!page)
-        return REPEAT_DONE;
-    page->header = copy->walk->stack.header;
-    page->header.type = RECORD_STACK_PAGE;
-    page->key = copy->walk->stack.key;
-    page->address = address;
-    if (bpf_probe_read_user(page->bytes, sizeof page->bytes, (void *)address))
-        bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP); /* never touched, so nothing is saved there */
-    else
-        bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+    struct walk *walk = *context;
+    const __u64 *words = walk->window + part % (STACK_WINDOW / 8 / HASH_STRIDE) * HASH_STRIDE;
+    __u64 hash = walk->word;
+#pragma unroll
+    for (int i = 0; i < HASH_STRIDE; i++)
+        hash = hash_mix(hash, words[i]);
+    walk->word = hash;
     return REPEAT_AGAIN;
+}
+
+/* Sends the window at `window_address` if it has changed. False if there is no room. */
+__noinline int capture_window(struct walk *walk)
+{
+    if (!walk)
+        return false;
+    if (!host_read_window(walk, walk->window_address))
+        return true; /* never touched, so nothing is saved there */
+    walk->word = walk->window_address;
+    REPEAT(STACK_WINDOW / 8 / HASH_STRIDE, hash_window_part, walk);
+    __u32 index = stack_window_index(walk->window_address);
+    if (walk->window_hashes[index] != walk->word) {
+        /* Leave room for the records that cannot be done without. */
+        if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+            bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
+            return false;
+        struct stack_window_record *record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
+        if (!record)
+            return false;
+        record->header = walk->stack.header;
+        record->header.type = RECORD_STACK_WINDOW;
+        record->address = walk->window_address;
+        record->slot = walk->stack.slot;
+        bpf_probe_read_kernel(record->words, sizeof record->words, walk->window);
+        bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+        walk->window_hashes[index] = walk->word;
+    }
+    walk->stack.copied[index / 64] |= (__u64)1 << index % 64;
+    return true;
+}
+
+static long copy_window(__u32 turn, struct walk **context)
+{
+    struct walk *walk = *context;
+    bool sent = capture_window(walk);
+    walk->window_address += STACK_WINDOW;
+    return sent ? REPEAT_AGAIN : REPEAT_DONE;
 }
 
 /* Sends the part of the stack that the walk has not reached, for user space to go on with. */
@@ -195,13 +220,13 @@ __noinline int capture_defer(struct walk *walk)
     /* A thread's control block lies at the top of its stack; the main thread's is elsewhere. */
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 top = task->pid == task->tgid ? task->mm->start_stack : task->thread.fsbase;
-    struct page_copy copy = {walk, (registers->values[REG_SP] - STACK_RED_ZONE) & -STACK_PAGE_SIZE};
-    __u64 pages = (top - copy.from) / STACK_PAGE_SIZE + 1;
-    if (top - copy.from > THREAD_STACK_LIMIT)
-        pages = FOREIGN_STACK_PAGES;
+    walk->window_address = (registers->values[REG_SP] - STACK_RED_ZONE) & -STACK_WINDOW;
+    __u64 size = top - walk->window_address;
+    __u64 windows = size > THREAD_STACK_LIMIT ? FOREIGN_STACK_WINDOWS : size / STACK_WINDOW + 1;
+    __builtin_memset(walk->stack.copied, 0, sizeof walk->stack.copied);
     walk->stack.key =
         hash_mix(hash_mix(walk->stack.key, walk->stack.header.tid), bpf_ktime_get_ns());
-    bpf_loop(pages < STACK_COPY_PAGES ? pages : STACK_COPY_PAGES, send_stack_page, &copy, 0);
+    REPEAT(windows < STACK_COPY_WINDOWS ? windows : STACK_COPY_WINDOWS, copy_window, walk);
     return 0;
 }
 

@@ -25,8 +25,9 @@ static __always_inline __u64 capture_stack_copy(const struct record_header *head
     __u64 key = STACK_UNREADABLE;
     if (capture_registers(walk)) {
         capture_defer(walk);
-        key = record_send(stack, offsetof(struct stack_record, frames), true) ? stack->key
-                                                                              : STACK_BUFFER_FULL;
+        key = record_send(stack, offsetof(struct stack_record, frames), URGENCY_SOON)
+                  ? stack->key
+                  : STACK_BUFFER_FULL;
     }
     barrier();
     *(volatile __u32 *)&walk->busy = false;

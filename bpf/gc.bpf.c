@@ -13,7 +13,8 @@ enum {
     GC_POST_START_WORLD = 9,
 };
 
-/* By thread. `kind` gathers GC_PAUSE_* bits, and `extra` is the time taken to stop the world. */
+/* By thread. `kind` gathers GC_PAUSE_* bits, `subject` counts the collections that ended, and
+ * `extra` is the time taken to stop the world. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, PROCESS_LIMIT);
@@ -47,6 +48,7 @@ int gc_event(struct pt_regs *registers)
         break;
     case GC_END:
         pause->header.kind |= major ? GC_PAUSE_MAJOR_ENDED : GC_PAUSE_MINOR_ENDED;
+        pause->subject++; /* GC.Collect may end a concurrent major and then do its own */
         break;
     case GC_POST_START_WORLD:
         pause->value = now.header.time - pause->header.time;

@@ -157,7 +157,7 @@ enum source_id {
 /* The types below SOURCES are that source's events. */
 enum record_type {
     RECORD_STACK = SOURCES, /* struct stack_record */
-    RECORD_STACK_PAGE,      /* struct stack_page_record */
+    RECORD_STACK_WINDOW,    /* struct stack_window_record */
     RECORD_CODE,            /* struct name_record */
     RECORD_CLASS,           /* struct name_record */
     RECORD_EXEC,            /* from here: task_record; its kind is 1 unless by the main thread */
@@ -219,6 +219,8 @@ enum stack_end {
 
 #define STACK_FRAME_LIMIT 2048
 #define KERNEL_FRAME_LIMIT 64
+#define STACK_WINDOW 1024 /* bytes read from the stack at a time */
+#define STACK_COPY_WINDOWS 512
 
 struct stack_frame {
     __u64 pc;   /* inside the instruction that is running: for a caller, its call */
@@ -238,19 +240,29 @@ struct stack_record {
     __u64 key;
     __u32 end; /* enum stack_end */
     __u32 frame_count, kernel_count;
-    __u32 retirements;                 /* when it was taken */
-    struct unwind_registers registers; /* where a deferred walk goes on */
+    __u32 retirements;                     /* when it was taken */
+    struct unwind_registers registers;     /* where a deferred walk goes on */
+    __u32 slot;                            /* of `walks` */
+    __u64 copied[STACK_COPY_WINDOWS / 64]; /* bit set of the windows that hold a deferred stack */
     __u64 kernel[KERNEL_FRAME_LIMIT];
     struct stack_frame frames[STACK_FRAME_LIMIT]; /* innermost first */
 };
 
-#define STACK_PAGE_SIZE 4096
-
-struct stack_page_record {
+/*
+ * Precedes a deferred stack. A window is left out if it is the same as the last one that its slot
+ * sent for that index, as most are in a burst of events: the ring then outlasts the reader's delay.
+ */
+struct stack_window_record {
     struct record_header header;
-    __u64 key, address;
-    __u8 bytes[STACK_PAGE_SIZE];
+    __u64 address;
+    __u32 slot;
+    __u64 words[STACK_WINDOW / sizeof(__u64)];
 };
+
+static inline __u32 stack_window_index(__u64 address)
+{
+    return address / STACK_WINDOW % STACK_COPY_WINDOWS;
+}
 
 #define NAME_COPY_LIMIT 512
 #define NAME_COPIES_SIZE 4096

@@ -11,7 +11,6 @@
 
 #include <stdbool.h>
 
-#define STACK_WINDOW 1024 /* bytes read from the stack at a time */
 #define CFA_OPS_LIMIT 256 /* Mono's longest, for a generic trampoline, is about 60 */
 #define RULE_CACHE_SLOTS 16384
 /* In one walk, at some 16 for each new frame. The target could make a search all but endless. */
@@ -73,6 +72,7 @@ struct walk {
 
     __u64 window_address;
     __u64 window[STACK_WINDOW / sizeof(__u64)];
+    __u64 window_hashes[STACK_COPY_WINDOWS]; /* of those last sent to user space */
     struct name_record name;
     struct stack_record stack;
 };

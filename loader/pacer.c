@@ -8,6 +8,9 @@
 #define LINK_PERIOD (150 * NS_PER_MS)
 #define PERF_PERIOD (2 * NS_PER_SECOND)
 
+/* What a process does in its last such moment goes uncounted, if it ends in a flood. */
+#define READING_INTERVAL (10 * NS_PER_MS)
+
 enum {
     BURST = 3000,     /* events over the budget that are still all seen */
     FLOOD_SHARE = 10, /* a flood gets this part of the budget, since each window has its own cost */
@@ -24,12 +27,12 @@ struct Pacer {
     double debt;
 
     uint32_t reading;
-    uint64_t counted; /* by the runtime, up to `read_at` */
+    uint64_t counted; /* by the runtime */
     uint64_t settled; /* the same a tick earlier: all that was seen of those is out of the ring */
-    uint64_t read_at, reported;
+    uint64_t counted_at_window, reported;
 
     bool flooded, ever_flooded;
-    uint64_t opened, due;
+    uint64_t window_at, opened, due;
     double scale;
 };
 
@@ -45,7 +48,6 @@ Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, unsigned bud
                      .budget = (double)budget / NS_PER_SECOND,
                      .period = slow_probes ? PERF_PERIOD : LINK_PERIOD,
                      .reading = memory_read_u32(memory, counter),
-                     .read_at = clock_now(),
                      .due = NEVER,
                      .scale = 1};
     return pacer;
@@ -74,19 +76,14 @@ bool pacer_covers(const Pacer *pacer, uint64_t time)
     return !pacer || time >= pacer->opened;
 }
 
-/* Gives the events a nanosecond since the last reading. */
-static double read_counter(Pacer *pacer, uint64_t now)
+static void read_counter(Pacer *pacer)
 {
-    uint32_t reading = pacer->reading;
-    if (!memory_read(pacer->memory, pacer->counter, &reading, sizeof reading))
-        reading = pacer->reading;
-    uint32_t gain = reading - pacer->reading;
-    double rate = gain / (double)MAX(now - pacer->read_at, 1);
-    pacer->reading = reading;
     pacer->settled = pacer->counted;
-    pacer->counted += gain;
-    pacer->read_at = now;
-    return rate;
+    uint32_t reading;
+    if (memory_read(pacer->memory, pacer->counter, &reading, sizeof reading)) {
+        pacer->counted += (uint32_t)(reading - pacer->reading);
+        pacer->reading = reading;
+    }
 }
 
 /* Until now every event has been seen, so a counter that says otherwise counts something else. */
@@ -98,7 +95,9 @@ static bool counter_agrees(const Pacer *pacer)
 
 static void begin_flood(Pacer *pacer, uint64_t now)
 {
-    read_counter(pacer, now);
+    read_counter(pacer);
+    pacer->counted_at_window = pacer->counted;
+    pacer->window_at = now;
     pacer->debt = 0;
     if (!counter_agrees(pacer))
         return;
@@ -109,7 +108,10 @@ static void begin_flood(Pacer *pacer, uint64_t now)
 
 static void open_window(Pacer *pacer, uint64_t now)
 {
-    double rate = read_counter(pacer, now);
+    double rate =
+        (double)(pacer->counted - pacer->counted_at_window) / (double)(now - pacer->window_at);
+    pacer->counted_at_window = pacer->counted;
+    pacer->window_at = now;
     uprobes_attach(pacer->probes, NULL); /* if that fails, the process has gone */
     pacer->opened = clock_now();
     pacer->debt = 0;
@@ -125,26 +127,24 @@ uint64_t pacer_tick(Pacer *pacer, uint64_t now)
 {
     if (!pacer)
         return NEVER;
-    if (!pacer->flooded && pacer->debt > BURST) {
+    if (pacer->due != NEVER)
+        read_counter(pacer);
+    if (!pacer->flooded && pacer->debt > BURST)
         begin_flood(pacer, now);
-    } else if (now < pacer->due) {
-        return pacer->due;
-    } else if (!pacer->flooded) {
-        read_counter(pacer, now); /* which settles the last of the flood */
+    else if (now >= pacer->due && !pacer->flooded)
         pacer->due = NEVER;
-    } else if (uprobes_are_closing(pacer->probes)) {
-        pacer->due = now + pacer->period / 4; /* or some events would be seen twice */
-    } else {
+    else if (now >= pacer->due && !uprobes_are_closing(pacer->probes)) /* or some are seen twice */
         open_window(pacer, now);
-    }
-    return pacer->due;
+    if (pacer->due == NEVER)
+        return NEVER;
+    return pacer->due > now ? MIN(pacer->due, now + READING_INTERVAL) : now + READING_INTERVAL;
 }
 
 void pacer_finish(Pacer *pacer)
 {
     if (!pacer || pacer->due == NEVER)
         return;
-    read_counter(pacer, clock_now());
+    read_counter(pacer);
     pacer->settled = pacer->counted;
     pacer->flooded = false;
     pacer->due = NEVER;

@@ -66,7 +66,7 @@ static int handle_record(void *data, void *bytes, size_t size)
         else
             stack_table_add(session->recorder.stacks, process, record);
     }
-    session->urgent_records += record->type == RECORD_CODE || record->type == RECORD_STACK_PAGE;
+    session->urgent_records += record->type == RECORD_CODE || record->type == RECORD_STACK_WINDOW;
     return ++session->records % RECORDS_PER_CLOCK_CHECK == 0 && clock_now() > session->drain_until
                ? -EINTR
                : 0;

@@ -33,8 +33,8 @@ typedef struct {
 } ProbeTarget;
 
 typedef struct {
-    ProbeEvent event;
     const char *program; /* NULL ends a list */
+    ProbeEvent event;
     uint32_t tag;
     uint32_t ignored; /* bit set of first arguments; a site that always has one is not probed */
 } SourceProbe;

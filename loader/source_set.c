@@ -3,12 +3,12 @@
 #include <string.h>
 
 static const SourceProbe retirement_probes[] = {
-    {PROBE_METHOD_FREE, "core_retire", .tag = RETIRE_METHOD},
-    {PROBE_DOMAIN_UNLOADED, "core_retire", .tag = RETIRE_DOMAIN},
+    {"core_retire", PROBE_METHOD_FREE, .tag = RETIRE_METHOD},
+    {"core_retire", PROBE_DOMAIN_UNLOADED, .tag = RETIRE_DOMAIN},
     {0},
 };
 
-static const SourceProbe thread_name_probes[] = {{PROBE_THREAD_NAME, "core_thread_name", .tag = 0},
+static const SourceProbe thread_name_probes[] = {{"core_thread_name", PROBE_THREAD_NAME, .tag = 0},
                                                  {0}};
 
 static const char *const loss_reasons[LOSS_REASONS] = {
@@ -32,8 +32,8 @@ typedef struct {
 } Attached;
 
 struct SourceSet {
-    Recorder *recorder;
     Active active[SOURCES]; /* by id; `source` is NULL if it is not used */
+    Recorder *recorder;
     GPtrArray *attached;
 };
 

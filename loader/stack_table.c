@@ -1,6 +1,7 @@
 #include "loader/stack_table.h"
 
 #include "loader/clock.h"
+#include "loader/stack_copies.h"
 #include "loader/unwinder.h"
 #include "symres/kernel_symbols.h"
 
@@ -54,7 +55,7 @@ struct StackTable {
     Generation current, previous;
     GHashTable *frames; /* for each place in the code, where its chain starts in `chains` */
     GArray *chains;     /* of FrameId: a function, those inlined into it, and 0 */
-    GHashTable *pages;  /* by key, the stack_page_records of a deferred stack, in a GPtrArray */
+    StackCopies *copies;
     uint64_t keys_made;
     RecentStack *recent; /* RECENT_STACKS of them, by tid */
 };
@@ -111,14 +112,14 @@ StackTable *stack_table_new(Journal *journal, Programs *programs)
         .recent = g_new0(RecentStack, RECENT_STACKS),
         .frames = g_hash_table_new(NULL, NULL),
         .chains = g_array_new(false, false, sizeof(FrameId)),
-        .pages = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .copies = stack_copies_new(programs->bpf->rodata->walk_slots),
     };
     return table;
 }
 
 void stack_table_free(StackTable *table)
 {
-    g_hash_table_unref(table->pages);
+    stack_copies_free(table->copies);
     g_free(table->recent);
     g_array_unref(table->chains);
     g_hash_table_unref(table->frames);
@@ -225,47 +226,24 @@ static StackId name_stack(StackTable *table, Process *process, const struct stac
     return stack ? stack : journal_marker(table->journal, 0, "[unknown]");
 }
 
-static const struct stack_record *finish_deferred(StackTable *table, Process *process,
-                                                  const struct stack_record *record)
-{
-    g_autoptr(Memory) stack = memory_overlay_new(NULL);
-    const GPtrArray *pages = g_hash_table_lookup(table->pages, GSIZE_TO_POINTER(record->key));
-    for (guint i = 0; pages && i < pages->len; i++) {
-        const struct stack_page_record *page = pages->pdata[i];
-        memory_overlay_add(stack, page->address, page->bytes, sizeof page->bytes);
-    }
-    const struct stack_record *finished = unwinder_walk(table->unwinder, process, record, stack);
-    g_hash_table_remove(table->pages, GSIZE_TO_POINTER(record->key));
-    return finished;
-}
-
 static void add_stack(StackTable *table, Process *process, const struct stack_record *record)
 {
     void *key = GSIZE_TO_POINTER(record->key);
     if (g_hash_table_contains(table->current.stacks, key))
         return;
     if (record->end == STACK_DEFERRED)
-        record = finish_deferred(table, process, record);
+        record = unwinder_walk(table->unwinder, process, record,
+                               stack_copies_memory(table->copies, record));
     g_hash_table_insert(table->current.stacks, key,
                         GUINT_TO_POINTER(name_stack(table, process, record)));
-}
-
-static void add_page(StackTable *table, const struct stack_page_record *page)
-{
-    GPtrArray *pages = g_hash_table_lookup(table->pages, GSIZE_TO_POINTER(page->key));
-    if (!pages) {
-        pages = g_ptr_array_new_with_free_func(g_free);
-        g_hash_table_insert(table->pages, GSIZE_TO_POINTER(page->key), pages);
-    }
-    g_ptr_array_add(pages, g_memdup2(page, sizeof *page));
 }
 
 void stack_table_add(StackTable *table, Process *process, const struct record_header *record)
 {
     if (record->type == RECORD_STACK)
         add_stack(table, process, (const struct stack_record *)record);
-    else if (record->type == RECORD_STACK_PAGE)
-        add_page(table, (const struct stack_page_record *)record);
+    else if (record->type == RECORD_STACK_WINDOW)
+        stack_copies_add(table->copies, (const struct stack_window_record *)record);
     else
         add_code(process, (const struct name_record *)record, table);
 }
@@ -328,7 +306,6 @@ void stack_table_renew(StackTable *table)
     table->previous = table->current;
     table->current = generation_new();
     stack_table_forget_frames(table);
-    g_hash_table_remove_all(table->pages);
 }
 
 void stack_table_drop_previous_code(StackTable *table)

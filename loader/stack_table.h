@@ -9,7 +9,7 @@ typedef struct StackTable StackTable;
 StackTable *stack_table_new(Journal *journal, Programs *programs);
 void stack_table_free(StackTable *table);
 
-/* Takes in a RECORD_STACK, RECORD_STACK_PAGE or RECORD_CODE. */
+/* Takes in a RECORD_STACK, RECORD_STACK_WINDOW or RECORD_CODE. */
 void stack_table_add(StackTable *table, Process *process, const struct record_header *record);
 
 /*

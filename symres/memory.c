@@ -182,7 +182,7 @@ static bool overlay_read(Memory *memory, uint64_t address, void *buffer, size_t 
     const MemoryOverlay *overlay = (MemoryOverlay *)memory;
     const Copy *copy = find_copy(overlay, address, size);
     if (!copy)
-        return overlay->below && memory_read(overlay->below, address, buffer, size);
+        return memory_read(overlay->below, address, buffer, size);
     memcpy(buffer, copy->bytes + (address - copy->address), size);
     return true;
 }

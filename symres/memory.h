@@ -28,7 +28,7 @@ Memory *memory_open_process(pid_t pid, GError **error);
 Memory *memory_cache_new(Memory *below);
 void memory_cache_clear(Memory *cache);
 
-/* Serves reads from copies taken earlier, and the rest from `below`, if any. Borrows both. */
+/* Serves reads from copies taken earlier, and the rest from `below`. Borrows both. */
 Memory *memory_overlay_new(Memory *below);
 void memory_overlay_add(Memory *overlay, uint64_t address, const void *bytes, size_t size);
 

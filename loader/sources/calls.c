@@ -54,7 +54,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static const SourceProbe probes[] = {{PROBE_JIT_DONE, "compiled_method", .tag = SOURCE_CALLS}, {0}};
+static const SourceProbe probes[] = {{"compiled_method", PROBE_JIT_DONE, .tag = SOURCE_CALLS}, {0}};
 
 static bool requested(void)
 {

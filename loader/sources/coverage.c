@@ -13,7 +13,7 @@ typedef struct {
         *assemblies; /* by Process, a table from KnownAssembly to the set of tokens that ran */
 } State;
 
-static const SourceProbe probes[] = {{PROBE_JIT_DONE, "compiled_method", .tag = SOURCE_COVERAGE},
+static const SourceProbe probes[] = {{"compiled_method", PROBE_JIT_DONE, .tag = SOURCE_COVERAGE},
                                      {0}};
 
 static bool prepare(Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-static const SourceProbe probes[] = {{PROBE_EXCEPTION_THROW, "exception_throw", .tag = 0}, {0}};
+static const SourceProbe probes[] = {{"exception_throw", PROBE_EXCEPTION_THROW, .tag = 0}, {0}};
 
 /* A throw that was seen in a flood. It holds no id, since it may outlive a generation. */
 typedef struct {

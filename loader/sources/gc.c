@@ -5,29 +5,17 @@
  */
 #define UNUSED_EVENTS (1 << 8 | 1 << 10 | 1 << 11)
 
-static const SourceProbe probes[] = {{PROBE_GC_EVENT, "gc_event", .ignored = UNUSED_EVENTS}, {0}};
+static const SourceProbe probes[] = {{"gc_event", PROBE_GC_EVENT, .ignored = UNUSED_EVENTS}, {0}};
 
 /* By GC_PAUSE_* bits. A concurrent major starts in the pause of a nursery collection. */
-static const struct {
-    const char *generation;
-    unsigned collections;
-} pause_kinds[] = {
-    [0] = {"no collection", 0},
-    [GC_PAUSE_MINOR_ENDED] = {"nursery", 1},
-    [GC_PAUSE_MAJOR_STARTED] = {"start of a major", 0},
-    [GC_PAUSE_MAJOR_STARTED | GC_PAUSE_MINOR_ENDED] = {"nursery, start of a major", 1},
-    [GC_PAUSE_MAJOR_ENDED] = {"major", 1},
-    [GC_PAUSE_MAJOR_ENDED | GC_PAUSE_MINOR_ENDED] = {"nursery and major", 2},
+static const char *const generations[] = {
+    [0] = "no collection",
+    [GC_PAUSE_MINOR_ENDED] = "nursery",
+    [GC_PAUSE_MAJOR_STARTED] = "start of a major",
+    [GC_PAUSE_MAJOR_STARTED | GC_PAUSE_MINOR_ENDED] = "nursery, start of a major",
+    [GC_PAUSE_MAJOR_ENDED] = "major",
+    [GC_PAUSE_MAJOR_ENDED | GC_PAUSE_MINOR_ENDED] = "nursery and major",
 };
-
-static unsigned pause_kind(const Process *process, unsigned did)
-{
-    /* Boehm has one generation, and says that a collection starts and ends outside its pause. */
-    if (process->runtime &&
-        mono_binary_collector(mono_runtime_binary(process->runtime)) == MONO_COLLECTOR_BOEHM)
-        return GC_PAUSE_MAJOR_ENDED;
-    return did & GC_PAUSE_MAJOR_ENDED ? did & ~GC_PAUSE_MAJOR_STARTED : did;
-}
 
 static void record(Recorder *recorder, G_GNUC_UNUSED void *state, Process *process,
                    const struct record_header *header, G_GNUC_UNUSED size_t size)
@@ -36,9 +24,14 @@ static void record(Recorder *recorder, G_GNUC_UNUSED void *state, Process *proce
     Sample sample = process_sample(process, header);
     sample.value = pause->value;
     sample.extra = pause->extra;
-    unsigned kind = pause_kind(process, header->kind);
-    sample.count = pause_kinds[kind].collections;
-    sample.label = journal_string(&recorder->journal, pause_kinds[kind].generation);
+    /* Boehm has one generation, and says that a collection starts and ends outside its pause. */
+    bool boehm = process->runtime && mono_binary_collector(mono_runtime_binary(process->runtime)) ==
+                                         MONO_COLLECTOR_BOEHM;
+    unsigned did = boehm ? GC_PAUSE_MAJOR_ENDED : header->kind;
+    if (did & GC_PAUSE_MAJOR_ENDED)
+        did &= ~GC_PAUSE_MAJOR_STARTED;
+    sample.count = boehm ? 1 : pause->subject;
+    sample.label = journal_string(&recorder->journal, generations[did]);
     profile_add_sample(recorder->journal.profile, EVENT_GC, &sample);
 }
 

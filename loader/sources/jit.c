@@ -20,9 +20,9 @@ typedef struct {
 } State;
 
 static const SourceProbe probes[] = {
-    {PROBE_JIT_BEGIN, "jit_step", .tag = JIT_BEGIN},
-    {PROBE_JIT_DONE, "jit_step", .tag = JIT_DONE},
-    {PROBE_JIT_FAILED, "jit_step", .tag = JIT_FAILED},
+    {"jit_step", PROBE_JIT_BEGIN, .tag = JIT_BEGIN},
+    {"jit_step", PROBE_JIT_DONE, .tag = JIT_DONE},
+    {"jit_step", PROBE_JIT_FAILED, .tag = JIT_FAILED},
     {0},
 };
 

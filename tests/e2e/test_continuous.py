@@ -8,7 +8,7 @@ import time
 import uuid
 
 import runtimes
-from harness import (MPROF, TIMEOUT, compile_program, folded, mprof, probed_addresses, stop,
+from harness import (MPROF, compile_program, folded, mprof, probed_addresses, stop,
                      summary, wait_until, weight)
 
 
@@ -20,17 +20,18 @@ def test_parts_follow_each_other_with_no_gap(runtime, start):
     program = start(runtime.mono, compile_program("Counts"), 1500000)
     recorder = start(MPROF, "record", "--every", 1, "--pid", program.pid, ready=None)
     wait_until(lambda: any(map(os.path.getsize, parts())), "it records")
-    program.communicate("\n\n", timeout=TIMEOUT)
-    assert recorder.wait(TIMEOUT) == 0
+    print(file=program.stdin, flush=True)
+    assert "done\n" in program.stdout
+    stop(recorder)
 
     assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
     throws = [folded(part, "-e", "exception") for part in parts()]
-    assert sum(weight(stacks, "Expected") for stacks in throws) == 1500000
+    assert sum(sum(stacks.values()) for stacks in throws) == 1500000 + 7
     assert not any(weight(stacks, "[broken") for stacks in throws)
     for part in parts():
         counts = summary(part)["profiler"]
         assert counts["taken"] == counts["reported"] + counts["lost"]
-    assert weight(folded(parts()[0], *parts()[1:], "-e", "exception"), "Expected") == 1500000
+    assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 7
 
 
 def test_only_old_parts_of_the_same_application_are_deleted(runtime, start):

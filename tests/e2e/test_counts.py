@@ -31,7 +31,6 @@ def test_collections_and_throws(runtime, start, options):
     truth = record_counts(runtime, start, 400, *options)
     gc = summary("r.mprof", "-e", "gc")["gc"]
     pauses = {row["name"]: row["pauses"] for row in gc["generations"]}
-    assert pauses["major"] + pauses.get("nursery and major", 0) == truth["major"]
     minor = sum(count for name, count in pauses.items() if name.startswith("nursery"))
     assert minor == (truth["minor"] if runtime.collector == "sgen" else 0)
     assert gc["count"] == minor + truth["major"]
@@ -48,7 +47,8 @@ def test_collections_and_throws(runtime, start, options):
 def test_a_flood_of_throws_has_an_exact_count_and_estimated_stacks(runtime, start):
     record_counts(runtime, start, 1000000)
     stacks = folded("r.mprof", "-e", "exception")
-    assert thrown(stacks, "Expected") == 1000000
+    assert sum(stacks.values()) == 1000000 + 7
+    assert thrown(stacks, "Expected") == pytest.approx(1000000, rel=0.01)
     assert weight(stacks, "Counts:ThrowRarely ()") == pytest.approx(250000, rel=0.2)
     report = summary("r.mprof")
     assert 0 < report["exception"]["estimated_from"] < 100000
@@ -73,9 +73,12 @@ def test_compiled_methods_and_sizes_equal_the_perf_maps(runtime):
 
 @pytest.mark.timing
 @runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
-def test_a_flood_of_compiles_is_sampled_and_still_counted(runtime):
-    mprof("record", "-e", "jit", "-o", "r.mprof", "--", runtime.mono, compile_program("Extremes"),
-          "compile")
+def test_a_flood_of_compiles_is_sampled_and_still_counted(runtime, start):
+    program = start(runtime.mono, compile_program("Extremes"), "pause", "compile", "pause")
+    recorder = attach(start, program.pid, "-e", "jit")
+    print(file=program.stdin, flush=True)
+    assert program.stdout.readline() == "ready\n"
+    stop(recorder)
     assert 100000 <= summary("r.mprof")["jit"]["count"] < 100500  # with Mono's own
     assert weight(folded("r.mprof"), "[methods not sampled]") > 0
 

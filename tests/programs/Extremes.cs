@@ -1,4 +1,4 @@
-// Fixed amounts of the kinds of work that are hardest on a profiler. Usage: KIND
+// Fixed amounts of the kinds of work that are hardest on a profiler. Usage: KIND...
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -140,9 +140,16 @@ class Extremes
         }
     }
 
+    static void Pause()
+    {
+        Console.WriteLine("ready");
+        Console.ReadLine();
+    }
+
     static void Main(string[] arguments)
     {
         const BindingFlags Kind = BindingFlags.NonPublic | BindingFlags.Static | BindingFlags.IgnoreCase;
-        typeof(Extremes).GetMethod(arguments[0], Kind).Invoke(null, null);
+        foreach (var name in arguments)
+            typeof(Extremes).GetMethod(name, Kind).Invoke(null, null);
     }
 }
