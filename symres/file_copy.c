@@ -48,11 +48,6 @@ void file_copy_free(FileCopy *copy)
     g_free(copy);
 }
 
-uint64_t file_copy_size(const FileCopy *copy)
-{
-    return copy->size;
-}
-
 static bool read_chunks(FileCopy *copy, size_t first, size_t end)
 {
     uint64_t offset = first * CHUNK;

@@ -14,8 +14,6 @@ FileCopy *file_copy_new(int fd);
 void file_copy_free(FileCopy *copy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileCopy, file_copy_free)
 
-uint64_t file_copy_size(const FileCopy *copy);
-
 /* Valid and unchanging until the copy is freed. NULL unless all can be read and are under 512 MB.
  */
 const uint8_t *file_copy_bytes(FileCopy *copy, uint64_t offset, uint64_t size);

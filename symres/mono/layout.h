@@ -20,8 +20,8 @@ enum {
 
 typedef struct {
     unsigned from, to; /* the MONO_VERSIONs for which it is worth trying, inclusive */
-    bool tested;       /* against real builds; the others must pass a longer validation */
     const char *const *wrapper_kinds; /* by MonoWrapperType, ending with NULL */
+    bool tested; /* against real builds; the others must pass a longer validation */
 
     struct mono_layout bpf;
 

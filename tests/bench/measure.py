@@ -33,6 +33,13 @@ def timed_run(profiler, program, output="out"):
                os.path.getsize(output) if os.path.exists(output) else 0)
 
 
+def seconds(*command):
+    began = time.perf_counter()
+    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                   check=True)
+    return time.perf_counter() - began
+
+
 def against_baseline(baseline, variants, rounds):
     """Alternates the calls. For each variant: its results, each with those before and after it."""
     results = {name: [] for name in variants}

@@ -1,5 +1,6 @@
 """What recording costs the program, beside perf and Mono's own profiler."""
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -9,8 +10,9 @@ import time
 
 import runtimes
 import workloads
-from harness import MPROF, attach, compile_program, run, stop, summary
-from measure import against_baseline, excess, heading, percent, row, spread, timed_run
+from harness import MPROF, attach, compile_program, run, stop, summary, wait_until
+from measure import (against_baseline, excess, heading, percent, row, seconds, spread,
+                     timed_run)
 
 RECORD = [MPROF, "record", "-q", "-o", "out"]
 PERF = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", 999, "-o", "out"]
@@ -95,12 +97,28 @@ def peers(rounds):
         row(name, slowdown(triples), extra_cpu(triples), f"{size / 1e6:.3g} MB")
 
 
-def served(start, server, url, profiled):
-    recorder = attach(start, server.pid, output=f"xsp-{time.time_ns()}") if profiled else None
-    rate = float(re.search(r"Requests/sec:\s*(\S+)", run(*workloads.load(url, 2)).stdout)[1])
-    if recorder:
-        stop(recorder)
-    return 1 / rate
+def web_server(rounds, *event_lists):
+    """For each list of events, or None for the default ones: how much longer a request takes."""
+    with starter() as start:
+        command, url = workloads.xsp4(runtimes.SGEN, "site")
+        server = start(*command)
+        workloads.await_page(url)
+        run(*workloads.load(url, 3))
+
+        def request_time():
+            report = run(*workloads.load(url, 2)).stdout
+            return 1 / float(re.search(r"Requests/sec:\s*(\S+)", report)[1])
+
+        def profiled(events):
+            recorder = attach(start, server.pid, *(["-e", events] if events else []),
+                              output=f"xsp-{time.time_ns()}")
+            taken = request_time()
+            stop(recorder)
+            return taken
+
+        variants = {events: functools.partial(profiled, events) for events in event_lists}
+        return {events: percent(excess(triples, float))
+                for events, triples in against_baseline(request_time, variants, rounds).items()}
 
 
 def real_programs(rounds):
@@ -116,14 +134,14 @@ def real_programs(rounds):
         memory = summary("out")["profiler"]["memory_bytes"]
         row(name, baseline_time(triples), slowdown(triples), extra_cpu(triples),
             f"{memory / 1e6:.0f} MB")
-    with starter() as start:
-        command, url = workloads.xsp4(runtimes.SGEN, "site")
-        server = start(*command)
-        workloads.await_page(url)
-        run(*workloads.load(url, 3))
-        triples = against_baseline(lambda: served(start, server, url, False),
-                                   {"": lambda: served(start, server, url, True)}, rounds)[""]
-        row("xsp4 under wrk, attached", "2.0 s", percent(excess(triples, float)), "", "")
+    row("xsp4 under wrk, attached", "2.0 s", web_server(rounds, None)[None], "", "")
+
+
+def other_events(rounds):
+    heading("Other events", "event", "program", "slowdown")
+    for events, figure in web_server(rounds, "wall", "file").items():
+        row(f"`{events}`", "xsp4 under wrk", figure)
+    row("`path`", "mcs", slowdown(compare(mcs(), {"": ([*RECORD, "-e", "path", "--"],)}, 1)[""]))
 
 
 def extremes(rounds, kinds=EXTREMES):
@@ -164,8 +182,12 @@ def latency(rounds):
             recorder.send_signal(signal.SIGINT)
             recorder.wait()
             stops.append(1000 * (time.perf_counter() - began))
+        crowd = start(runtimes.SGEN.mono, compile_program("Extremes"), "crowd")
+        wait_until(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) > 1000, "its threads exist")
+        dumps = [1000 * seconds(MPROF, "threads", "--pid", crowd.pid) for _ in range(rounds)]
     row("start", "first sample, at the latest", spread(starts, "{:.0f} ms"))
     row("Ctrl-C", "exit", spread(stops, "{:.0f} ms"))
+    row("`threads` on 1,000 threads", "exit", spread(dumps, "{:.0f} ms"))
 
 
 def hour(_):

@@ -2,21 +2,13 @@
 import os
 import re
 import subprocess
-import time
 
 import runtimes
 from harness import MPROF, ROOT, compile_program, run
-from measure import heading, row
+from measure import heading, row, seconds
 
 FORMATS = ["text", "folded", "json", "xml", "html", "pprof", "speedscope", "trace"]
 SIZES = {1000: 200, 1000000: 50000, 10000000: 100000}  # samples, and distinct stacks
-
-
-def seconds(*command):
-    began = time.perf_counter()
-    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                   check=True)
-    return time.perf_counter() - began
 
 
 def formats(_):

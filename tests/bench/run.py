@@ -15,12 +15,13 @@ from harness import ROOT, run
 
 
 def heap(_):
-    print("\n" + run(sys.executable, ROOT / "tests/bench/heap.py", timeout=None).stdout)
+    print("\n" + run(sys.executable, ROOT / "tests/bench/heap.py", status=None, timeout=None).stdout)
 
 
 PARTS = {part.__name__: part for part in (
     overhead.peers, overhead.real_programs, overhead.extremes, overhead.old_kernel, overhead.floor,
-    overhead.latency, reporting.formats, reporting.perf_script, heap, overhead.hour)}
+    overhead.other_events, overhead.latency, reporting.formats, reporting.perf_script, heap,
+    overhead.hour)}
 
 
 def main():

@@ -140,6 +140,8 @@ class Extremes
         }
     }
 
+    static void Crowd() { OnThreads(1000, () => Thread.Sleep(Timeout.Infinite)); }
+
     static void Pause()
     {
         Console.WriteLine("ready");
