@@ -237,10 +237,25 @@ static GHashTable *index_relocations(ElfFile *file)
     size_t size;
     const Elf64_Rela *relocations = elf_file_section_data(file, ".rela.dyn", &size);
     for (size_t i = 0; i < size / sizeof *relocations; i++)
-        if (ELF64_R_TYPE(relocations[i].r_info) == ELF_RELOCATION_RELATIVE)
+        if (ELF64_R_TYPE(relocations[i].r_info) == ELF_RELOCATION_RELATIVE ||
+            ELF64_R_TYPE(relocations[i].r_info) == ELF_RELOCATION_GOT)
             g_hash_table_insert(index, GSIZE_TO_POINTER(relocations[i].r_offset),
                                 (void *)&relocations[i]);
     return index;
+}
+
+/* 0 for a symbol of another file, and for one that a resolver picks at run time. */
+static uint64_t relocated_value(ElfFile *file, const Elf64_Rela *relocation)
+{
+    if (ELF64_R_TYPE(relocation->r_info) == ELF_RELOCATION_RELATIVE)
+        return relocation->r_addend;
+    ElfSymbols symbols = elf_file_symbols(file, ".dynsym");
+    size_t index = ELF64_R_SYM(relocation->r_info);
+    const Elf64_Sym *symbol = index < symbols.count ? &symbols.entries[index] : NULL;
+    return symbol && symbol->st_shndx != SHN_UNDEF &&
+                   ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC
+               ? symbol->st_value
+               : 0;
 }
 
 bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value)
@@ -256,7 +271,7 @@ bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value)
     const Elf64_Rela *relocation =
         g_hash_table_lookup(file->relocations, GSIZE_TO_POINTER(address));
     if (relocation)
-        *value = relocation->r_addend;
+        *value = relocated_value(file, relocation);
     return true;
 }
 

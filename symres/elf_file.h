@@ -43,7 +43,7 @@ bool elf_file_section(ElfFile *file, const char *name, AddressRange *range);
 /* The bytes at `address`, valid while the file is open; NULL unless all are in the file. */
 const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size);
 
-/* The pointer stored at `address`, after any relative relocation. */
+/* The pointer stored at `address`, after any relocation that leads into this file. */
 bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value);
 
 /* For what this header does not offer. libelf reads with pread and never maps the file. */

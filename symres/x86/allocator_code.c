@@ -36,7 +36,7 @@ static bool is_call(const X86Instruction *at)
 static bool is_emulated(const X86Instruction *at)
 {
     return (at->operation == X86_PUSH && at->operands[0].kind == X86_OPERAND_REGISTER) ||
-           is_call(at) || at->operation == X86_JUMP_IF_ZERO ||
+           (is_call(at) && !at->through_got) || at->operation == X86_JUMP_IF_ZERO ||
            at->operation == X86_JUMP_IF_NOT_ZERO || at->operation == X86_JUMP_IF_OTHER;
 }
 

@@ -132,7 +132,24 @@ static uint32_t written_registers(csh handle, const cs_insn *raw)
     return mask & ~(1U << X86_NO_REGISTER);
 }
 
-static bool decode_bytes(const uint8_t *bytes, size_t size, uint64_t address, X86Instruction *out)
+/* Code built with -fno-plt calls exported functions, even its own, as `call *slot(%rip)`. */
+static void resolve_got_call(ElfFile *file, X86Instruction *call)
+{
+    X86Operand *target = &call->operands[0];
+    AddressRange got;
+    if ((call->operation != X86_CALL && call->operation != X86_JUMP) ||
+        target->kind != X86_OPERAND_GLOBAL || target->index != X86_NO_REGISTER ||
+        !elf_file_section(file, ".got", &got) || !address_range_holds(got, target->value))
+        return;
+    uint64_t function = 0;
+    elf_file_pointer(file, target->value, &function);
+    target->kind = function ? X86_OPERAND_IMMEDIATE : X86_OPERAND_IMPORT;
+    target->value = function;
+    call->through_got = true;
+}
+
+static bool decode_bytes(ElfFile *file, const uint8_t *bytes, size_t size, uint64_t address,
+                         X86Instruction *out)
 {
     const Decoder *decoder = thread_decoder();
     cs_insn *raw = decoder->scratch;
@@ -149,6 +166,7 @@ static bool decode_bytes(const uint8_t *bytes, size_t size, uint64_t address, X8
     const cs_x86 *detail = &raw->detail->x86;
     for (size_t i = 0; i < MIN(detail->op_count, G_N_ELEMENTS(out->operands)); i++)
         out->operands[i] = convert_operand(raw, &detail->operands[i]);
+    resolve_got_call(file, out);
     return true;
 }
 
@@ -157,7 +175,7 @@ bool x86_decode_one(ElfFile *file, uint64_t address, X86Instruction *instruction
     for (size_t size = MAX_INSTRUCTION_SIZE; size > 0; size--) {
         const uint8_t *bytes = elf_file_bytes(file, address, size);
         if (bytes)
-            return decode_bytes(bytes, size, address, instruction);
+            return decode_bytes(file, bytes, size, address, instruction);
     }
     return false;
 }
@@ -169,7 +187,7 @@ GArray *x86_decode(ElfFile *file, AddressRange range)
     const uint8_t *bytes = size ? elf_file_bytes(file, range.start, size) : NULL;
     X86Instruction next;
     for (size_t at = 0;
-         bytes && at < size && decode_bytes(bytes + at, size - at, range.start + at, &next);
+         bytes && at < size && decode_bytes(file, bytes + at, size - at, range.start + at, &next);
          at += next.size)
         g_array_append_val(code, next);
     return code;

@@ -39,6 +39,7 @@ typedef enum {
     X86_OPERAND_MEMORY,    /* [reg + index * scale + value] */
     X86_OPERAND_GLOBAL,    /* the same with no `reg`: rip-relative or absolute, resolved in value */
     X86_OPERAND_THREAD,    /* fs:[reg + index * scale + value] */
+    X86_OPERAND_IMPORT,    /* the target of a call or jump, in another file */
 } X86OperandKind;
 
 typedef struct {
@@ -55,6 +56,7 @@ typedef struct {
     uint32_t written;       /* a bit for each register changed; for a call, all that may be */
     uint8_t size;
     uint8_t operation; /* X86Operation */
+    bool through_got;  /* an indirect call or jump, shown as if it were direct */
 } X86Instruction;
 
 #define x86_at(code, i) (&g_array_index(code, X86Instruction, i))

@@ -18,6 +18,9 @@ GDB = ("gdb", "-q", "-batch", "-nx", "-iex", "set auto-load off",
 BUILDS = {runtime.name: (runtime.mono, runtime.original) for runtime in runtimes.WITH_EVENTS}
 BUILDS.update({name: (pathlib.Path("/usr/lib", name),) * 2
                for name in ("libmonosgen-2.0.so.1", "libmonoboehm-2.0.so.1")})
+# Built with -fno-plt: they call their own exports through the GOT.
+BUILDS.update({f"5.14-{name}": (runtimes.V5_14.prefix / "lib" / name,) * 2
+               for name in ("libmonosgen-2.0.so.1", "libmonoboehm-2.0.so.1")})
 
 
 @pytest.fixture(params=BUILDS)
@@ -117,6 +120,15 @@ def test_allocator_sites_and_counters_are_those_of_the_debug_information(build):
         answers = ask_gdb(original, [f"print/x (long) &{each}" for each in expressions])
         assert ({address for address, _ in sites[name]}
                 == {int(answer.split("=")[1], 16) for answer in answers}), name
+
+
+def test_string_sites_are_where_strings_and_literals_are_made(build):
+    sites, original = build
+    (allocated, _), = sites["string_allocated"]
+    (literal, _), = sites["string_literal"]
+    at = describe(original, [allocated, literal])
+    assert at[allocated][0] == "mono_gc_alloc_string" and re.match("jn?e ", at[allocated][1])
+    assert at[literal][0].startswith("mono_ldstr") and at[literal][1].startswith("call")
 
 
 def print_arguments(sites, event, bias):

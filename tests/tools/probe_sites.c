@@ -1,5 +1,6 @@
 /* Prints a runtime's probe sites, one a line: NAME ADDRESS ARGUMENT..., in gdb's syntax. */
 #include "symres/mono/alloc/sites.h"
+#include "symres/mono/string_sites.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -87,5 +88,10 @@ int main(int argc, char **argv)
         print_allocator(slow);
     if (each)
         print_allocator(each);
+    StringSites strings;
+    if (binary && string_sites_find(binary, &strings, NULL)) {
+        print_site("string_allocated", &strings.allocated);
+        print_site("string_literal", &strings.literal);
+    }
     return 0;
 }
