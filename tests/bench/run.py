@@ -15,7 +15,8 @@ from harness import ROOT, run
 
 
 def heap(_):
-    print("\n" + run(sys.executable, ROOT / "tests/bench/heap.py", status=None, timeout=None).stdout)
+    result = run(sys.executable, ROOT / "tests/bench/heap.py", status=None, timeout=None)
+    print(f"\n{result.stdout}{result.stderr}")
 
 
 PARTS = {part.__name__: part for part in (
