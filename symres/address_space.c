@@ -26,6 +26,14 @@ static bool is_assembly_path(const char *path)
            (!g_ascii_strcasecmp(extension, ".exe") || !g_ascii_strcasecmp(extension, ".dll"));
 }
 
+/* Mono's own programs, which run an assembly whatever its extension. */
+static bool is_mono(const char *path)
+{
+    static const char *const names[] = {"mono", "mono-sgen", "mono-boehm", "cli", NULL};
+    g_autofree char *name = g_path_get_basename(path);
+    return g_strv_contains(names, name);
+}
+
 char *application_name(const char *const *command_line)
 {
     /* The runtime's own options all start with a dash, and few take a separate value. */
@@ -35,7 +43,11 @@ char *application_name(const char *const *command_line)
             program = command_line[i];
             break;
         }
-        if (i && command_line[i][0] != '-' && !g_str_has_prefix(command_line[i - 1], "--"))
+        if (!i || command_line[i][0] == '-')
+            continue;
+        if (is_mono(program))
+            program = command_line[i];
+        if (!g_str_has_prefix(command_line[i - 1], "--"))
             break;
     }
     char *name = g_path_get_basename(program);
