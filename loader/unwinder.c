@@ -193,6 +193,15 @@ static int retry_frame(Unwinder *unwinder)
     return step;
 }
 
+/* Its JIT table goes with it. */
+static bool has_gone(const Process *process)
+{
+    uint64_t domains;
+    return process->runtime &&
+           !memory_read(address_space_memory(process->space),
+                        process->unwind_runtime.globals.domains, &domains, sizeof domains);
+}
+
 static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_record *start)
 {
     struct walk *walk = &unwinder->walk;
@@ -239,7 +248,7 @@ const struct stack_record *unwinder_walk(Unwinder *unwinder, Process *process,
             unwinder->signal_context = stack_pointer;
     }
     if (walk->stack.end == STACK_DEFERRED)
-        walk->stack.end = STACK_UNKNOWN_CODE;
+        walk->stack.end = has_gone(process) ? STACK_PROCESS_GONE : STACK_UNKNOWN_CODE;
     return &walk->stack;
 }
 

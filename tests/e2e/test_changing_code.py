@@ -1,5 +1,6 @@
 """Names stay right while code and processes come and go."""
 import glob
+import os
 import pathlib
 import re
 import resource
@@ -9,7 +10,7 @@ import signal
 import pytest
 
 import runtimes
-from harness import (PROGRAMS, TIMEOUT, attach, compile_program, facts, folded, mprof, run,
+from harness import (MPROF, PROGRAMS, TIMEOUT, attach, compile_program, facts, folded, mprof, run,
                      summary, weight)
 from native import build_library
 
@@ -102,24 +103,33 @@ def test_events_go_on_after_an_exec_from_a_thread(runtime, options):
     assert weight(folded("r.mprof", "-e", "jit"), ":Step") > 0
 
 
-def record_with_few_descriptors(soft, hard, *command):
-    mprof("record", "-F", 999, "-o", "r.mprof", "--", *command,
-          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard)))
-    return folded("r.mprof", "--threads")
+def descriptor_limit(soft, hard):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
-def test_many_children_need_no_higher_limit_on_descriptors(runtime):
-    child = f"{runtime.mono} {compile_program('Lifetime')} 1 1500"
-    stacks = record_with_few_descriptors(
-        128, 4096, "sh", "-c", f"[ $(ulimit -n) = 128 ] || exit 1; {f'{child} & ' * 12} wait")
-    assert len({stack[0] for stack in stacks if "Lifetime:Spin (int)_[j]" in stack}) == 12
+def test_many_children_need_no_higher_limit_on_descriptors(runtime, start):
+    count = 12
+    # Each child waits for input that never comes.
+    child = f"{runtime.mono} {compile_program('NativeCalls')} 0 none <&3 & "
+    recorder = start(MPROF, "record", "-o", "r.mprof", "--", "sh", "-c",
+                     f"ulimit -n; exec 3<&0; {child * count} wait", ready=None,
+                     preexec_fn=descriptor_limit(64, 4096), start_new_session=True)
+    try:
+        assert [recorder.stdout.readline() for _ in range(1 + count)] == \
+            ["64\n"] + ["ready\n"] * count
+        recorder.terminate()
+        recorder.wait(TIMEOUT)
+    finally:
+        os.killpg(recorder.pid, signal.SIGKILL)
+    names = [row["name"] for row in summary("r.mprof")["recording"]["processes"]]
+    assert sum(name.startswith("NativeCalls ") for name in names) == count
     assert "are missing" not in mprof("report", "r.mprof").stdout
 
 
 def test_the_files_of_ended_programs_are_let_go(runtime):
     for number in range(400):
         shutil.copy("/bin/sleep", f"sleep{number}")
-    stacks = record_with_few_descriptors(
-        400, 400, "sh", "-c", 'for each in sleep*; do ./$each 0.005; done; "$@"', "sh",
-        runtime.mono, compile_program("Lifetime"), 1, 500)
-    assert weight(stacks, "Lifetime:Spin") > 0
+    mprof("record", "-F", 999, "-o", "r.mprof", "--", "sh", "-c",
+          'for each in sleep*; do ./$each 0.005; done; "$@"', "sh", runtime.mono,
+          compile_program("Lifetime"), 1, 1000, preexec_fn=descriptor_limit(400, 400))
+    assert weight(folded("r.mprof"), "Lifetime:Spin") > 0

@@ -115,12 +115,17 @@ def test_a_stalled_reader_loses_samples_and_says_so(runtime, start):
     assert "ring buffer full" in mprof("report", "r.mprof").stdout
 
 
-def test_stacks_stay_whole_when_the_unwind_tables_overflow(runtime):
+def test_stacks_stay_whole_when_the_unwind_tables_overflow(runtime, start):
     chains, links, table_slots = 200, 250, 16384
     run("cc", "-shared", f"-Wa,--defsym,CHAINS={chains},--defsym,LINKS={links}", "-o", "chains.so",
         PROGRAMS / "long_chains.s")
-    mprof("record", "-F", 499, "-o", "r.mprof", "--", runtime.mono, compile_program("NativeCalls"),
-          1000, "./chains.so")
+    # It outlives the recording, since evicted rules for its compiled code come from its memory.
+    program = start(runtime.mono, compile_program("NativeCalls"), 1000, *["./chains.so"] * 3)
+    recorder = attach(start, program.pid, "-F", 499)
+    for _ in range(2):
+        print(0, file=program.stdin, flush=True)
+        program.stdout.readline()
+    stop(recorder)
     seen = set()
     for stack in folded("r.mprof"):
         if "chain_end" in stack:
