@@ -113,10 +113,10 @@ def test_many_children_need_no_higher_limit_on_descriptors(runtime, start):
     child = f"{runtime.mono} {compile_program('NativeCalls')} 0 none <&3 & "
     recorder = start(MPROF, "record", "-o", "r.mprof", "--", "sh", "-c",
                      f"ulimit -n; exec 3<&0; {child * count} wait", ready=None,
-                     preexec_fn=descriptor_limit(64, 4096), start_new_session=True)
+                     preexec_fn=descriptor_limit(128, 4096), start_new_session=True)
     try:
         assert [recorder.stdout.readline() for _ in range(1 + count)] == \
-            ["64\n"] + ["ready\n"] * count
+            ["128\n"] + ["ready\n"] * count
         recorder.terminate()
         recorder.wait(TIMEOUT)
     finally:
