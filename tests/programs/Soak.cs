@@ -20,6 +20,7 @@ public class Soak : MarshalByRefObject
     static readonly object gate = new object();
     static readonly Queue<Node> survivors = new Queue<Node>();
     static long debit, credit;
+    static volatile bool ending;
 
     static void Check(bool right, string what)
     {
@@ -119,13 +120,14 @@ public class Soak : MarshalByRefObject
     {
         Action<int>[] activities = { Compile, Collect, Throw, Contend, Contend, Unload, UseFile };
         var rounds = new int[activities.Length];
+        // Not background threads: Mono aborts those at exit, even halfway through a locked update.
         foreach (int i in Enumerable.Range(0, activities.Length)) {
             new Thread(() => {
-                for (;; Thread.Sleep(2)) {
+                for (; !ending; Thread.Sleep(2)) {
                     activities[i](rounds[i]);
                     Interlocked.Increment(ref rounds[i]);
                 }
-            }) { IsBackground = true, Name = activities[i].Method.Name }.Start();
+            }) { Name = activities[i].Method.Name }.Start();
         }
         Console.WriteLine("ready");
         while (Console.ReadLine() != null) {
@@ -135,5 +137,6 @@ public class Soak : MarshalByRefObject
                     Thread.Sleep(1);
             Console.WriteLine(rounds.Sum(count => (long)count));
         }
+        ending = true;
     }
 }
