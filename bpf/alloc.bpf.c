@@ -96,6 +96,8 @@ int alloc_slow_path(struct pt_regs *registers)
 
     struct alloc_record sample = {.header.kind = tag.role};
     sample.size = probe_argument(&probe, ALLOC_ARGUMENT_SIZE);
+    if (tag.role == ALLOC_ROLE_EACH && gate->least_shared && sample.size >= gate->least_shared)
+        return 0;
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
     sample.certain = large && !doublings && sample.size >= gate->certain_size;
     if (tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) {

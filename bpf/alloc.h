@@ -59,6 +59,7 @@ struct alloc_gate {
     __u64 open_until;   /* later hits are only counted */
     __u64 interval;     /* the mean number of bytes between samples */
     __u64 certain_size; /* a large object of this size is always taken, even after `open_until` */
+    __u64 least_shared; /* if not 0, ALLOC_ROLE_EACH leaves sizes from this to ALLOC_ROLE_SHARED */
     struct alloc_caller callers[ALLOC_CALLERS];
 
     /* Counted by BPF, and cleared by user space. */

@@ -136,10 +136,11 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
         .hits = record->hits,
         .certain = record->certain,
     };
-    if (header->kind == ALLOC_ROLE_SHARED && process->runtime)
-        sample.rounding = (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
-                                                     mono_runtime_bias(process->runtime), size) /
-                          size;
+    if ((header->kind == ALLOC_ROLE_SHARED || header->kind == ALLOC_ROLE_EACH) && process->runtime)
+        sample.rounding =
+            (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
+                                       mono_runtime_bias(process->runtime), record->size) /
+            size;
     look_for_cycle(estimate, record, &sample);
     alloc_ledger_add(estimate->ledger, &sample);
 }

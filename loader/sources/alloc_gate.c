@@ -25,6 +25,7 @@ enum {
     FEWEST_SAMPLES = 4,
     MOST_SAMPLES = 40, /* in a period */
     SHORTEST_INTERVAL = 1024,
+    SHORTEST_EACH_INTERVAL = 128, /* where each object is a hit, a window sees few bytes */
     FIRST_SAMPLE_NS = 4000,
 };
 
@@ -89,6 +90,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .scale = 1};
     *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
     gate->shared->certain_size = ALLOC_BLOCK;
+    gate->shared->least_shared = sites->least_shared;
     for (int group = 0; group < ALLOC_GROUPS; group++)
         gate->probes[group] = uprobes_new(recorder->prober, target->pid, target->module,
                                           recorder->bpf->progs.alloc_slow_path);
@@ -201,7 +203,9 @@ static void choose_interval(AllocGate *gate, double period, double duty)
     /* With no buffers to walk, Boehm's classes rest on the samples alone. */
     samples *= gate->sites->collector == MONO_COLLECTOR_BOEHM ? 2 : 1;
     double bytes = gate->bytes_per_ns * period / samples;
-    gate->shared->interval = MAX(bytes * duty, SHORTEST_INTERVAL);
+    double shortest =
+        alloc_sites_see_each(gate->sites) ? SHORTEST_EACH_INTERVAL : SHORTEST_INTERVAL;
+    gate->shared->interval = MAX(bytes * duty, shortest);
     gate->shared->certain_size = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : UINT64_MAX;
 }
 

@@ -15,8 +15,11 @@ enum {
     LEAST_TLAB_OFFSET = 256,
     MOST_NEIGHBOURS = 10, /* the functions that follow sgen_try_alloc_obj_nolock in its file */
     FUNCTION_ALIGNMENT = 16,
-    SIZE_MAP_ENTRY = 4,
+    BDWGC_LEAST_LARGE = 2048, /* MAXOBJBYTES */
+    BDWGC_GRANULE = 16,       /* GRANULE_BYTES */
 };
+
+static const char VECTOR_MALLOC[] = "GC_gcj_vector_malloc"; /* only in Unity's fork of bdwgc */
 
 static struct probe_argument in_register(uint8_t reg, int64_t offset)
 {
@@ -293,26 +296,32 @@ static bool add_shared_site(ElfFile *file, const char *name, const Keepers *keep
            add_boehm_site(file, code, site, keepers, found);
 }
 
-/* The counters and the size map are fields of GC_arrays. */
-static bool find_boehm_counters(ElfFile *file, AllocSites *found)
+/* The counters and the size map are fields of GC_arrays. `found` comes with its units. */
+static bool find_boehm_counters(ElfFile *file, const char *size_map_user, BoehmCounters found,
+                                BoehmCounters *counters)
 {
     AddressRange arrays;
     if (!elf_file_export(file, "GC_arrays", &arrays))
         return false;
     g_autoptr(GArray) total = x86_decode_export(file, "GC_get_total_bytes");
     size_t count = 0;
-    for (guint i = 0; i < total->len && count < G_N_ELEMENTS(found->words_allocated); i++) {
+    for (guint i = 0; i < total->len && count < G_N_ELEMENTS(found.allocated); i++) {
         const X86Operand *field = x86_operand(x86_at(total, i), X86_OPERAND_MEMORY);
         if (field)
-            found->words_allocated[count++] = arrays.start + field->value;
+            found.allocated[count++] = arrays.start + field->value;
     }
-    g_autoptr(GArray) allocate = x86_decode_export(file, "GC_malloc");
-    for (guint i = 0; i < allocate->len && !found->size_map; i++) {
-        const X86Operand *entry = x86_operand(x86_at(allocate, i), X86_OPERAND_MEMORY);
-        if (entry && entry->index == CPU_RDI && entry->scale == SIZE_MAP_ENTRY)
-            found->size_map = arrays.start + entry->value;
+    g_autoptr(GArray) user = x86_decode_export(file, size_map_user);
+    for (guint i = 0; i < user->len && !found.size_map; i++) {
+        const X86Operand *entry = x86_operand(x86_at(user, i), X86_OPERAND_MEMORY);
+        if (entry && entry->index == CPU_RDI && entry->scale >= sizeof(uint32_t)) {
+            found.size_map = arrays.start + entry->value;
+            found.size_map_entry = entry->scale;
+        }
     }
-    return count == G_N_ELEMENTS(found->words_allocated) && found->size_map;
+    if (count < G_N_ELEMENTS(found.allocated) || !found.size_map)
+        return false;
+    *counters = found;
+    return true;
 }
 
 bool x86_read_boehm_allocator(ElfFile *file, const GArray *allocators, AllocSites *found)
@@ -327,5 +336,50 @@ bool x86_read_boehm_allocator(ElfFile *file, const GArray *allocators, AllocSite
         if (!add_free_list_site(file, kinds[i][0], &keepers, found) ||
             !add_shared_site(file, kinds[i][1], &keepers, found))
             return false;
-    return find_boehm_counters(file, found);
+    const BoehmCounters units = {.allocated_unit = WORD_SIZE, .size_map_unit = WORD_SIZE};
+    return find_boehm_counters(file, "GC_malloc", units, &found->boehm);
+}
+
+/* A `ja` alone, since a compiler could as well make the small case the one that jumps. */
+static bool jumps_if_above(ElfFile *file, const X86Instruction *at)
+{
+    static const uint8_t opcode[] = {0x0f, 0x87};
+    const uint8_t *bytes = elf_file_bytes(file, at->address, sizeof opcode);
+    return bytes && memcmp(bytes, opcode, sizeof opcode) == 0;
+}
+
+/* The branch that SMALL_OBJ takes for a large size. Callers reach these functions by jumps. */
+static bool add_large_site(ElfFile *file, const char *name, const Keepers *keepers,
+                           AllocSites *found)
+{
+    g_autoptr(GArray) code = x86_decode_export(file, name);
+    AllocSite site = {.role = ALLOC_ROLE_SHARED};
+    site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(CPU_RDI, 0);
+    for (guint i = 0; i + 1 < code->len && !(x86_at(code, i)->written >> CPU_RDI & 1); i++) {
+        const X86Instruction *at = x86_at(code, i);
+        if (at->operation == X86_COMPARE && is_register(&at->operands[0], CPU_RDI) &&
+            at->operands[1].value == BDWGC_LEAST_LARGE - 1)
+            return jumps_if_above(file, &at[1]) &&
+                   x86_find_entry(file, at[1].operands[0].value, 1 << CPU_RDI,
+                                  &site.probe.address) &&
+                   add_boehm_site(file, code, site, keepers, found);
+    }
+    return false;
+}
+
+void x86_read_bdwgc_allocator(ElfFile *file, const GArray *allocators, AllocSites *found)
+{
+    const BoehmCounters units = {.allocated_unit = 1, .size_map_unit = BDWGC_GRANULE};
+    find_boehm_counters(file, "GC_get_size_map_at", units, &found->boehm);
+    Keepers keepers = {0};
+    AddressRange vector;
+    guint before = found->sites->len;
+    if (find_callers(file, allocators, &keepers, found) &&
+        add_large_site(file, "GC_malloc_kind_global", &keepers, found) &&
+        add_large_site(file, "GC_core_gcj_malloc", &keepers, found) &&
+        (!elf_file_export(file, VECTOR_MALLOC, &vector) ||
+         add_large_site(file, VECTOR_MALLOC, &keepers, found)))
+        found->least_shared = BDWGC_LEAST_LARGE;
+    else
+        g_array_set_size(found->sites, before);
 }

@@ -41,6 +41,9 @@ V6_12 = conda("6.12.0.199", (6, 12))
 V6_12_90 = conda("6.12.0.90", (6, 12))
 V5_14 = conda("5.14", (5, 14))
 V4_8 = conda("4.8", (4, 8))
+# A modern bdwgc, as in Unity, rather than the libgc that Mono used to bundle.
+BDWGC = Runtime("6.12-bdwgc", (6, 12), "boehm", V6_12.prefix / "bin/stripped-boehm",
+                V6_12.prefix / "bin/mono-boehm", V6_12.prefix)
 
 WITH_EVENTS = [SGEN, BOEHM, V6_12, V6_12_90, V5_14]
 ALL = WITH_EVENTS + [V4_8]

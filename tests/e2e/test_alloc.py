@@ -1,5 +1,6 @@
 """Allocation figures against what the program itself has counted."""
 import collections
+import dataclasses
 import os
 import random
 import re
@@ -7,7 +8,7 @@ import re
 import pytest
 
 import runtimes
-from harness import attach, compile_program, facts, folded, mprof, run, stop
+from harness import attach, compile_program, facts, folded, mprof, run, stop, summary
 
 # MPROF_TEST_SEED=random tries patterns that nothing has been tuned to.
 SEED = os.environ.get("MPROF_TEST_SEED", "7")
@@ -62,6 +63,26 @@ def test_later_runtimes_agree_too(runtime):
 
 
 @pytest.mark.timing
+@runtimes.on(runtimes.BDWGC)
+@pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "large", "huge"])
+def test_a_modern_boehm_agrees_too(runtime, pattern):
+    check(record(runtime, pattern))
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.BDWGC)
+def test_a_boehm_that_hides_its_count_has_right_shares_and_a_notice(runtime, tmp_path):
+    hidden = tmp_path / "bin/mono"
+    hidden.parent.mkdir()
+    hidden.write_bytes(runtime.mono.read_bytes().replace(b"GC_arrays", b"XX_arrays"))
+    hidden.chmod(0o755)
+    for folder in ("lib", "etc"):
+        (tmp_path / folder).symlink_to(runtime.prefix / folder)
+    check(record(dataclasses.replace(runtime, mono=hidden), "mixed"), total=1)
+    assert "rely on the shares alone" in str(summary("a.mprof")["recording"]["notes"])
+
+
+@pytest.mark.timing
 @runtimes.on(runtimes.V5_14)
 @pytest.mark.parametrize("pattern", ["slow", "mixed"])
 def test_a_runtime_that_keeps_no_count_has_a_rougher_total(runtime, pattern):
@@ -69,7 +90,7 @@ def test_a_runtime_that_keeps_no_count_has_a_rougher_total(runtime, pattern):
 
 
 @pytest.mark.timing
-@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
+@runtimes.on(runtimes.SGEN, runtimes.BOEHM, runtimes.BDWGC)
 def test_the_plugin_that_allocates_is_blamed_not_the_one_that_collects(runtime):
     truth = record(runtime, "plugins")
     assert truth["method Sites:Site0"] > 2 * truth["method Sites:Site1"]
@@ -113,7 +134,7 @@ def logged_classes(runtime, *command):
             for size, name in re.findall(r"^ *(\d+) +\d+ +\d+ (\S+)$", report, re.M)}
 
 
-@runtimes.on(*runtimes.WITH_EVENTS)
+@runtimes.on(*runtimes.WITH_EVENTS, runtimes.BDWGC)
 def test_exact_mode_counts_every_object(runtime):
     truth = record(runtime, "large", "--exact-alloc", milliseconds=500)
     found = measured()

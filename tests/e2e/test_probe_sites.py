@@ -21,6 +21,7 @@ BUILDS.update({name: (pathlib.Path("/usr/lib", name),) * 2
 # Built with -fno-plt: they call their own exports through the GOT.
 BUILDS.update({f"5.14-{name}": (runtimes.V5_14.prefix / "lib" / name,) * 2
                for name in ("libmonosgen-2.0.so.1", "libmonoboehm-2.0.so.1")})
+BUILDS["6.12-bdwgc"] = (runtimes.BDWGC.mono, runtimes.BDWGC.original)
 
 
 @pytest.fixture(params=BUILDS)
@@ -109,13 +110,16 @@ def test_allocator_sites_and_counters_are_those_of_the_debug_information(build):
         else:
             globals_.update(thread_list=["'mono-threads.c'::thread_list"],
                             detached_bytes=["bytes_allocated_detached"])
+    elif "6.12" in str(original):
+        check("alloc_shared", "j(?!mp)", "GC_malloc_kind_global", "GC_core_gcj_malloc",
+              "GC_gcj_vector_malloc")
+        globals_ = {}  # its collector has no debug information; test_alloc.py checks the totals
     else:
         check("alloc_free_list", "jn?e ", "GC_local_malloc", "GC_local_malloc_atomic",
               "GC_local_gcj_malloc")
         check("alloc_shared", "push", "GC_malloc", "GC_malloc_atomic", "GC_gcj_malloc")
         globals_ = {"size_map": ["GC_arrays._size_map"],
-                    "words_allocated": ["GC_arrays._words_allocd",
-                                        "GC_arrays._words_allocd_before_gc"]}
+                    "allocated": ["GC_arrays._words_allocd", "GC_arrays._words_allocd_before_gc"]}
     for name, expressions in globals_.items():
         answers = ask_gdb(original, [f"print/x (long) &{each}" for each in expressions])
         assert ({address for address, _ in sites[name]}

@@ -52,11 +52,11 @@ static void print_allocator(const AllocSites *found)
     print_global("tlab_next", found->tlab_next);
     print_global("thread_list", found->thread_list);
     print_global("detached_bytes", found->detached_bytes);
-    print_global("words_allocated", found->words_allocated[0]);
-    print_global("words_allocated", found->words_allocated[1]);
+    print_global("allocated", found->boehm.allocated[0]);
+    print_global("allocated", found->boehm.allocated[1]);
     print_global("nursery_bits", found->nursery_bits);
     print_global("minor_collections", found->minor_collections);
-    print_global("size_map", found->size_map);
+    print_global("size_map", found->boehm.size_map);
 }
 
 static void print_event(ProbeSites *sites, ProbeEvent event)
@@ -86,7 +86,7 @@ int main(int argc, char **argv)
     g_autoptr(AllocSites) each = binary ? alloc_sites_find_each(binary, sites, NULL) : NULL;
     if (slow)
         print_allocator(slow);
-    if (each)
+    if (each && !(slow && alloc_sites_see_each(slow)))
         print_allocator(each);
     StringSites strings;
     if (binary && string_sites_find(binary, &strings, NULL)) {

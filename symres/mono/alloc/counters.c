@@ -1,16 +1,15 @@
 /*
  * From Mono 6 on, each SGen thread adds up the buffers that it has retired and the objects that it
- * has placed elsewhere, and leaves its sum in a global when it ends. Boehm has one count, of words.
+ * has placed elsewhere, and leaves its sum in a global when it ends. Boehm has one count for all.
  */
 #include "symres/mono/alloc/counters.h"
 
 enum {
     MOST_THREADS = 65536,
-    LIST_MARKS = 3,         /* the low bits of a link in Mono's lock-free list */
-    MOST_NURSERY_BITS = 35, /* SGEN_MAX_NURSERY_SIZE */
-    FEWEST_NURSERIES = 2,   /* one alone may have been filled over a much longer time */
-    BOEHM_WORD = 8,
-    BOEHM_LARGEST_SMALL = 2048, /* MAXOBJSZ: larger objects are not rounded up */
+    LIST_MARKS = 3,             /* the low bits of a link in Mono's lock-free list */
+    MOST_NURSERY_BITS = 35,     /* SGEN_MAX_NURSERY_SIZE */
+    FEWEST_NURSERIES = 2,       /* one alone may have been filled over a much longer time */
+    BOEHM_LARGEST_SMALL = 2048, /* MAXOBJSZ: larger objects are not in the size map */
 };
 
 /* The start of SgenThreadInfo. */
@@ -25,7 +24,7 @@ typedef struct {
 
 bool alloc_counts_exist(const AllocSites *sites)
 {
-    return sites->thread_list || sites->words_allocated[0];
+    return sites->thread_list || sites->boehm.allocated[0];
 }
 
 static bool read_sgen(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
@@ -55,11 +54,11 @@ static bool read_sgen(const AllocSites *sites, Memory *memory, uint64_t bias, Al
 
 static bool read_boehm(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(sites->words_allocated); i++) {
-        uint64_t words;
-        if (!memory_read(memory, bias + sites->words_allocated[i], &words, sizeof words))
+    for (size_t i = 0; i < G_N_ELEMENTS(sites->boehm.allocated); i++) {
+        uint64_t units;
+        if (!memory_read(memory, bias + sites->boehm.allocated[i], &units, sizeof units))
             return false;
-        counts->bytes += words * BOEHM_WORD;
+        counts->bytes += units * sites->boehm.allocated_unit;
     }
     return true;
 }
@@ -86,8 +85,9 @@ uint64_t alloc_count_nurseries(const AllocSites *sites, Memory *memory, uint64_t
 
 uint64_t alloc_counted_size(const AllocSites *sites, Memory *memory, uint64_t bias, uint64_t size)
 {
-    if (!sites->size_map || size > BOEHM_LARGEST_SMALL)
+    const BoehmCounters *boehm = &sites->boehm;
+    if (!boehm->size_map || size > BOEHM_LARGEST_SMALL)
         return size;
-    uint64_t words = memory_read_u32(memory, bias + sites->size_map + size * sizeof(uint32_t));
-    return CLAMP(words * BOEHM_WORD, size, BOEHM_LARGEST_SMALL);
+    uint64_t units = memory_read_u32(memory, bias + boehm->size_map + size * boehm->size_map_entry);
+    return CLAMP(units * boehm->size_map_unit, size, BOEHM_LARGEST_SMALL);
 }

@@ -4,6 +4,9 @@
  *
  * Under SGen they call sgen_try_alloc_obj_nolock and, if that fails, sgen_alloc_obj_nolock. These
  * two alone assert "*p == NULL". Under Boehm they call libgc, which is exported.
+ *
+ * Only the libgc that Mono used to bundle has slow paths that are known here. But no Boehm has a
+ * managed allocator, so with any other, such as Unity's bdwgc, mono_gc_alloc_* see every object.
  */
 #include "symres/mono/alloc/sites.h"
 
@@ -68,6 +71,17 @@ static bool find_each(ElfFile *file, const GArray *allocators, AllocSites *found
     return true;
 }
 
+static bool find_boehm(ElfFile *file, const GArray *allocators, AllocSites *found)
+{
+    if (x86_read_boehm_allocator(file, allocators, found))
+        return true;
+    g_array_set_size(found->sites, 0);
+    if (!find_each(file, allocators, found))
+        return false;
+    x86_read_bdwgc_allocator(file, allocators, found);
+    return true;
+}
+
 static AllocSites *find_with(FindSites *find, const MonoBinary *binary, ProbeSites *events,
                              GError **error)
 {
@@ -87,12 +101,17 @@ static AllocSites *find_with(FindSites *find, const MonoBinary *binary, ProbeSit
 AllocSites *alloc_sites_find(const MonoBinary *binary, ProbeSites *events, GError **error)
 {
     bool sgen = mono_binary_collector(binary) == MONO_COLLECTOR_SGEN;
-    return find_with(sgen ? find_sgen : x86_read_boehm_allocator, binary, events, error);
+    return find_with(sgen ? find_sgen : find_boehm, binary, events, error);
 }
 
 AllocSites *alloc_sites_find_each(const MonoBinary *binary, ProbeSites *events, GError **error)
 {
     return find_with(find_each, binary, events, error);
+}
+
+bool alloc_sites_see_each(const AllocSites *sites)
+{
+    return g_array_index(sites->sites, AllocSite, 0).role == ALLOC_ROLE_EACH;
 }
 
 void alloc_sites_free(AllocSites *sites)

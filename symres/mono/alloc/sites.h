@@ -12,6 +12,14 @@ typedef struct {
     uint16_t return_offset;
 } AllocSite;
 
+/* All 0 if they were not found. */
+typedef struct {
+    uint64_t allocated[2]; /* before the last collection, and since */
+    uint64_t size_map;     /* for each size in bytes, the room that it takes */
+    uint8_t size_map_entry;
+    uint8_t allocated_unit, size_map_unit; /* in bytes */
+} BoehmCounters;
+
 /* Addresses are the file's. */
 typedef struct {
     MonoCollector collector;
@@ -24,15 +32,18 @@ typedef struct {
 
     /* Boehm */
     struct alloc_caller callers[ALLOC_CALLERS];
-    uint64_t words_allocated[2]; /* before the last collection, and since */
-    uint64_t size_map;           /* for each size in bytes, the words that it takes */
+    BoehmCounters boehm;
+    uint64_t least_shared; /* as in struct alloc_gate */
 } AllocSites;
 
-/* The slow paths, which a thread takes about once in 4 KB. */
+/* The slow paths, which a thread takes about once in 4 KB; or, in a Boehm whose slow paths are not
+ * recognised, the sites of ALLOC_ROLE_EACH and any for large objects. */
 AllocSites *alloc_sites_find(const MonoBinary *binary, ProbeSites *events, GError **error);
 
 /* The sites of ALLOC_ROLE_EACH alone. */
 AllocSites *alloc_sites_find_each(const MonoBinary *binary, ProbeSites *events, GError **error);
+
+bool alloc_sites_see_each(const AllocSites *sites);
 
 void alloc_sites_free(AllocSites *sites);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllocSites, alloc_sites_free)
