@@ -1,7 +1,7 @@
 """What scripts/test-old-kernel runs first: one refusal by the verifier explains many failures."""
 import os
 
-from harness import mprof
+from harness import folded, mprof, weight
 
 
 def test_the_kernel_accepts_the_programs_of_every_event():
@@ -10,3 +10,9 @@ def test_the_kernel_accepts_the_programs_of_every_event():
     assert loaded >= {"cpu", "wall", "alloc", "lock", "gc", "jit", "exception", "file", "path",
                       "coverage"}, result.stderr[-2000:]
     assert "libbpf" not in result.stderr  # which would go on without BTF that the kernel rejects
+
+
+def test_the_kernels_own_frames_are_named():
+    mprof("record", "-e", "cpu", "-F", 1999, "-o", "r.mprof", "--",
+          "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=200000")
+    assert weight(folded("r.mprof"), "do_syscall_64_[k]")
