@@ -14,7 +14,7 @@ int jit_step(struct pt_regs *registers)
     step.subject = probe_argument(&probe, 0);
     if (step.header.kind == JIT_DONE)
         capture_code(&step.header, &probe.site->layout, probe_argument(&probe, 1), &step.stack);
-    if (!record_send(&step, sizeof step, URGENCY_NONE) && step.header.kind == JIT_BEGIN)
+    if (!record_send(&step, sizeof step, URGENCY_NONE))
         event_lose(SOURCE_JIT, LOSS_BUFFER_FULL);
     return 0;
 }
