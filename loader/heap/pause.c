@@ -77,11 +77,17 @@ static char *read_status(const Pause *pause, pid_t tid)
     return proc_read_file(pause->proc, name, NULL);
 }
 
+static bool has_ended(const Pause *pause, pid_t tid)
+{
+    g_autofree char *status = read_status(pause, tid);
+    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+}
+
 /* A thread that is ending cannot be seized, and need not be. */
 static bool explain_refusal(const Pause *pause, pid_t tid, int cause, GError **error)
 {
     g_autofree char *status = read_status(pause, tid);
-    if (cause == ESRCH || !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+    if (cause == ESRCH || !status || has_ended(pause, tid))
         return true;
     pid_t pid = proc_pid(pause->proc);
     const char *line = strstr(status, "\nTracerPid:");
@@ -138,7 +144,8 @@ static bool await_stop(Pause *pause, PausedThread *thread, uint64_t start)
     while (!thread->stopped && !thread->gone) {
         siginfo_t info;
         if (waitid(P_PID, thread->tid, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL) < 0) {
-            thread->gone = errno != EINTR;
+            /* The end of a main thread is not reported until all the others have been reaped. */
+            thread->gone = errno != EINTR || has_ended(pause, thread->tid);
             if (!thread->gone && is_overdue(pause, thread->tid, start))
                 return false;
         } else if (info.si_code == CLD_TRAPPED) {
