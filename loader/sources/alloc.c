@@ -172,12 +172,6 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
     if (slot) {
         alloc_gate_locate(slot->gate, mono_runtime_bias(process->runtime));
         step(slot, clock_now(), true);
-        const AllocSites *sites = g_hash_table_lookup(state->sites, slot->target.module);
-        if (alloc_sites_see_each(sites) && !alloc_counts_exist(sites))
-            journal_notice(&recorder->journal,
-                           "process %d may have allocated several times the bytes shown: its "
-                           "collector does not export its count, so rely on the shares alone",
-                           process->pid);
     }
     if (state->exact &&
         mono_binary_collector(mono_runtime_binary(process->runtime)) == MONO_COLLECTOR_SGEN &&

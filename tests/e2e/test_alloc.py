@@ -69,17 +69,18 @@ def test_a_modern_boehm_agrees_too(runtime, pattern):
     check(record(runtime, pattern))
 
 
-@pytest.mark.timing
 @runtimes.on(runtimes.BDWGC)
-def test_a_boehm_that_hides_its_count_has_right_shares_and_a_notice(runtime, tmp_path):
+def test_a_boehm_that_hides_its_count_gives_no_estimate_but_can_be_counted(runtime, tmp_path):
     hidden = tmp_path / "bin/mono"
     hidden.parent.mkdir()
     hidden.write_bytes(runtime.mono.read_bytes().replace(b"GC_arrays", b"XX_arrays"))
     hidden.chmod(0o755)
     for folder in ("lib", "etc"):
         (tmp_path / folder).symlink_to(runtime.prefix / folder)
-    check(record(dataclasses.replace(runtime, mono=hidden), "mixed"), total=1)
-    assert "rely on the shares alone" in str(summary("a.mprof")["recording"]["notes"])
+    runtime = dataclasses.replace(runtime, mono=hidden)
+    record(runtime, "mixed", milliseconds=100)
+    assert "alloc events are missing" in str(summary("a.mprof")["recording"]["notes"])
+    check(record(runtime, "large", "--exact-alloc", milliseconds=500), total=0.02)
 
 
 @pytest.mark.timing

@@ -10,7 +10,7 @@ from harness import ROOT, run
 from native import LIBC, build_library, functions
 
 LOADER = "/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
-NONE, REGISTER, INDIRECT, PLT, SIGNAL, ROOT_FRAME, UNSUPPORTED = range(7)
+NONE, REGISTER, INDIRECT, PLT, SIGNAL, COMPILED, ROOT_FRAME, UNSUPPORTED = range(8)
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 RBP, RSP = REGISTERS.index("rbp"), REGISTERS.index("rsp")
 SAVED_AT_FP = 1

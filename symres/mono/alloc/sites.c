@@ -78,8 +78,9 @@ static bool find_boehm(ElfFile *file, const GArray *allocators, AllocSites *foun
     g_array_set_size(found->sites, 0);
     if (!find_each(file, allocators, found))
         return false;
+    /* These probes slow a window so much that, with no count, totals come out several times low. */
     x86_read_bdwgc_allocator(file, allocators, found);
-    return true;
+    return found->boehm.size_map;
 }
 
 static AllocSites *find_with(FindSites *find, const MonoBinary *binary, ProbeSites *events,
