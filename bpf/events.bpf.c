@@ -2,12 +2,17 @@
 #include "bpf/events.h"
 #include "bpf/tracked.h"
 
+#define SHUTDOWN_NS 100000000
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct source_counters counters[SOURCES];
 
 /* The least urgency that wakes the reader, or URGENCY_NONE while it is awake. */
 __u32 wake_for;
+
+/* When a runtime last began to shut down. What it compiles from then on is about to be freed. */
+__u64 shutdown_at;
 
 /* Our own pid namespace. The kernel's pid and tgid fields are those of the outermost. */
 static __u64 namespace_level;
@@ -74,6 +79,8 @@ __noinline int header_fill(struct record_header *header, __u64 task)
 
 __noinline int ring_wake_flag(__u32 urgency)
 {
+    if (urgency == URGENCY_SOON && bpf_ktime_get_ns() - shutdown_at < SHUTDOWN_NS)
+        urgency = URGENCY_NOW;
     if (wake_for == URGENCY_NONE ||
         (urgency < wake_for && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
                                    bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 16))

@@ -13,7 +13,7 @@
 /* Defined in events.bpf.c and capture.bpf.c. */
 extern struct source_counters counters[SOURCES];
 extern __u32 retirements;
-extern __u64 unloads;
+extern __u64 unloads, shutdown_at;
 int task_process(__u64 task);
 int header_fill(struct record_header *header, __u64 task);
 int ring_wake_flag(__u32 urgency);

@@ -112,3 +112,15 @@ int core_retire(struct pt_regs *registers)
     }
     return 0;
 }
+
+/* Has the ring read while the names in it can still be looked up. */
+SEC("uprobe")
+int core_shutdown(struct pt_regs *registers)
+{
+    struct record_header header = {};
+    if (record_begin(&header, RECORD_SHUTDOWN)) {
+        shutdown_at = header.time;
+        record_send(&header, sizeof header, URGENCY_NOW);
+    }
+    return 0;
+}

@@ -166,7 +166,8 @@ enum record_type {
     RECORD_THREAD_COMM,
     RECORD_THREAD_NAME,
     RECORD_PROCESS_END,
-    RECORD_DOMAIN_UNLOADED, /* a header alone */
+    RECORD_DOMAIN_UNLOADED, /* these two: a header alone */
+    RECORD_SHUTDOWN,
 };
 
 /* How soon a record should be read. User space says for which it wants to be woken. */

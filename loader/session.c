@@ -55,6 +55,8 @@ static int handle_record(void *data, void *bytes, size_t size)
     mapping_watch_deliver(session->mappings, record->time);
     if (record->type == RECORD_EXEC)
         session->last_exec = record->time;
+    if (record->type == RECORD_SHUTDOWN)
+        return 0; /* it has woken us, which is all that it is for */
     if (record->type >= RECORD_EXEC) {
         process_table_add(session->processes, record);
     } else {

@@ -11,6 +11,8 @@ static const SourceProbe retirement_probes[] = {
 static const SourceProbe thread_name_probes[] = {{"core_thread_name", PROBE_THREAD_NAME, .tag = 0},
                                                  {0}};
 
+static const SourceProbe shutdown_probes[] = {{"core_shutdown", .event = PROBE_SHUTDOWN}, {0}};
+
 static const char *const loss_reasons[LOSS_REASONS] = {
     [LOSS_BUFFER_FULL] = "ring buffer full",
     [LOSS_TABLE_FULL] = "kernel table full",
@@ -271,10 +273,12 @@ void source_set_attach(SourceSet *set, pid_t pid, Module *module)
                            .uprobes = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free),
                            .missing = g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_add(set->attached, attached);
-    /* Without these two, mortal code is not cached and thread names are cut short. */
+    /* Without these, mortal code is not cached, and thread names and last compiles are cut short.
+     */
     attached->sees_retirements =
         attach_list(set->recorder, attached, retirement_probes, NULL, NULL);
     attach_list(set->recorder, attached, thread_name_probes, NULL, NULL);
+    attach_list(set->recorder, attached, shutdown_probes, NULL, NULL);
 
     for (const Active *each = set->active; each < set->active + SOURCES; each++) {
         const Source *source = each->source;

@@ -36,6 +36,7 @@ static const struct {
     [PROBE_THREAD_NAME] = {"thread_name", {8, 8}},
     [PROBE_DOMAIN_UNLOADED] = {"domain_unloaded", {8}},
     [PROBE_METHOD_FREE] = {"method_free", {8}},
+    [PROBE_SHUTDOWN] = {"runtime_shutdown_begin"},
 };
 
 typedef struct {
@@ -190,7 +191,8 @@ static GArray *sites_of_guards(const GArray *guarded, const uint8_t *sizes)
             site.arguments[n] = call->arguments[n];
             site.arguments[n].size = sizes[n];
         }
-        if (site.arguments[0].kind != PROBE_ARGUMENT_NONE && !has_site(found, site.address))
+        if ((!sizes[0] || site.arguments[0].kind != PROBE_ARGUMENT_NONE) &&
+            !has_site(found, site.address))
             g_array_append_val(found, site);
     }
     return found;

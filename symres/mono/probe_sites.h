@@ -16,6 +16,7 @@ typedef enum {
     PROBE_THREAD_NAME,        /* pthread_t, UTF-8 name */
     PROBE_DOMAIN_UNLOADED,    /* domain */
     PROBE_METHOD_FREE,        /* method */
+    PROBE_SHUTDOWN,           /* none */
     PROBE_EVENTS,
 } ProbeEvent;
 

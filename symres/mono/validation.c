@@ -245,10 +245,10 @@ MonoRuntimeState layout_trial_run(LayoutTrial *trial, Memory *memory, const char
     if (!trampolines_fit(&samples, memory))
         return invalid(reason, "its trampolines disagree with its JIT table");
     /* Corlib joins the domain's list only after some of its methods have run. */
-    if (trial->layout.tested &&
-        !memory_read_u64(memory, trial->root_domain + trial->layout.domain_assemblies))
-        return MONO_RUNTIME_STARTING;
-    if (!images_fit(trial, memory))
+    bool before_corlib =
+        trial->layout.tested &&
+        !memory_read_u64(memory, trial->root_domain + trial->layout.domain_assemblies);
+    if (!before_corlib && !images_fit(trial, memory))
         return invalid(reason, "its assemblies cannot be read");
     if (!methods_fit(&samples, memory))
         return invalid(reason, "its compiled methods cannot be read");
