@@ -42,7 +42,7 @@ struct Session {
     MappingWatch *mappings;
     struct ring_buffer *ring;
     uint64_t drain_until;
-    unsigned records, urgent_records;
+    unsigned records, urgent_records, generation_limit;
     uint64_t last_exec, renewed_at;
     uint32_t retirements;            /* at the last nap */
     uint64_t cpu_before, bpf_before; /* the cost of earlier recordings */
@@ -142,6 +142,8 @@ Session *session_new(const SessionOptions *options, GError **error)
 {
     g_autoptr(Session) session = g_new0(Session, 1);
     session->modules = module_cache_new();
+    session->generation_limit =
+        options->generation_limit ? options->generation_limit : GENERATION_LIMIT;
     session->recorder = (Recorder){.journal = {.profile = profile_new(), .generation = 1},
                                    .frequency = options->frequency,
                                    .command = options->command,
@@ -342,7 +344,7 @@ bool session_is_large(const Session *session)
     return stack_table_size(recorder->stacks) + profile_stack_count(profile) +
                profile_frame_count(profile) + profile_string_count(profile) +
                profile_thread_count(profile) >
-           GENERATION_LIMIT;
+           session->generation_limit;
 }
 
 void session_renew(Session *session, bool new_recording)

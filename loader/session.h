@@ -11,6 +11,7 @@ typedef struct {
     bool all_lines;
     const char *extra_group;    /* of programs to load besides the sources'; or NULL */
     const char *const *command; /* that is going to be launched; or NULL */
+    unsigned generation_limit;  /* 0 for the default */
     ProgramOptions programs;
 } SessionOptions;
 

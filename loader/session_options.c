@@ -33,11 +33,13 @@ GOptionEntry *session_arguments_entries(SessionArguments *arguments, const GOpti
          "Attach even if the process has not loaded Mono yet", NULL},
         {"native-lines", 0, 0, G_OPTION_ARG_NONE, &arguments->native_lines,
          "Read native lines and inlines from large and separate debug files too", NULL},
-        /* These three let tests and benchmarks reach the paths of older kernels and of overload. */
+        /* These let tests and benchmarks reach the paths of older kernels and of overload. */
         {"perf-uprobes", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments->perf_uprobes, NULL,
          NULL},
         {"ring-kb", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->ring_kb, NULL, NULL},
         {"stack-slots", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->announced_slots,
+         NULL, NULL},
+        {"table-limit", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->generation_limit,
          NULL, NULL},
         {0},
     };
@@ -60,6 +62,7 @@ bool session_arguments_check(const SessionArguments *arguments, SessionOptions *
     *options = (SessionOptions){
         .frequency = arguments->frequency,
         .all_lines = arguments->native_lines,
+        .generation_limit = arguments->generation_limit,
         .programs = {arguments->perf_uprobes, arguments->ring_kb * 1024U,
                      arguments->announced_slots},
     };

@@ -5,7 +5,7 @@
 
 typedef struct {
     char *events;
-    int pid, frequency, ring_kb, announced_slots;
+    int pid, frequency, ring_kb, announced_slots, generation_limit;
     gboolean any_runtime, native_lines, perf_uprobes;
 } SessionArguments;
 

@@ -52,7 +52,7 @@ def extreme(kind):
 
 
 def mcs():
-    return workloads.mcs(runtimes.SGEN, workloads.write_source("mcs.cs", 2000))
+    return workloads.mcs(runtimes.SGEN, workloads.write_source("mcs.cs", 1500))
 
 
 def csc():

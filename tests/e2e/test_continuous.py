@@ -81,3 +81,19 @@ def test_an_application_is_followed_by_name_across_restarts(runtime, start):
         program.kill()
     stop(recorder)
     assert sorted(row["pid"] for row in summary("r.mprof")["recording"]["processes"]) == pids
+
+
+def test_tables_that_start_afresh_keep_every_sample_with_its_own_stack(runtime, start):
+    program = start(runtime.mono, compile_program("Extremes"), "endless")
+    mprof("record", "-e", "cpu,alloc,lock,gc,jit,exception,wall", "--table-limit", 8000, "-d", 8,
+          "-o", "r.mprof", "--pid", program.pid)
+    counts = summary("r.mprof")["profiler"]
+    assert counts["taken"] == counts["reported"]
+    throws = folded("r.mprof", "-e", "exception")
+    assert len({stack[:depth] for stack in throws for depth in range(len(stack))}) > 8000
+    wander = "Extremes:Wander (System.Random,int)_[j]"
+    assert {stack[-2:] for stack in throws} == {(wander, "System.TimeoutException")}
+    arrays = {stack: size for stack, size in folded("r.mprof", "-e", "alloc").items()
+              if stack[-1] == "System.Int32[]"}
+    assert weight(arrays, "Extremes:Wander") > 0.8 * sum(arrays.values())
+    assert not weight(folded("r.mprof", "-e", "wall"), "stack forgotten")

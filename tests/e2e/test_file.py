@@ -13,6 +13,7 @@ from harness import attach, compile_program, facts, folded, mprof, run, stop, su
 
 ROUNDS = 300
 HOLD_NS = 200e6
+BY_CHANCE = ("/proc/sys/vm/overcommit_memory", "/sys/devices/system/cpu/online")
 
 
 def record(*command, options=()):
@@ -40,9 +41,12 @@ def traced(command):
     run("strace", "-ff", "-y", "-o", "trace", "-e", "trace=open,openat,close", *command)
     text = "".join(path.read_text() for path in pathlib.Path().glob("trace.*"))
     opens = re.findall(r'^open(?:at)?\([^"]*"([^"]*)".* = (-?\d+)', text, re.M)
-    return (collections.Counter(os.path.basename(path) for path, _ in opens),
+    # glibc reads these only if threads happen to meet, so two runs may differ.
+    by_chance = sum(path.startswith(BY_CHANCE) and result != "-1" for path, result in opens)
+    return (collections.Counter(os.path.basename(path) for path, _ in opens
+                                if not path.startswith(BY_CHANCE)),
             sum(result == "-1" for _, result in opens),
-            len(re.findall(r"^close\(\d+</.* = 0", text, re.M)))
+            len(re.findall(r"^close\(\d+</.* = 0", text, re.M)) - by_chance)
 
 
 @embedding.on(*embedding.MAIN_HOSTS)
@@ -55,14 +59,16 @@ def test_opens_and_closes_equal_straces(host):
     report = files()
     ours = collections.Counter()
     for row in report["files"]:
-        ours[os.path.basename(row["name"])] += row["value"]
+        ours[None if row["name"].startswith(BY_CHANCE) else os.path.basename(row["name"])] += \
+            row["value"]
+    by_chance = ours.pop(None, 0)
 
     def without_pids(counts):
         return sorted((re.sub(r"^mono\.\d+$", "mono.PID", name), n) for name, n in counts.items())
 
     assert without_pids(ours) == without_pids(opens)
     assert ours["race0"] == ROUNDS
-    assert (report["failed"], report["closed"]) == (failed, closed)
+    assert (report["failed"], report["closed"] - by_chance) == (failed, closed)
 
 
 @embedding.on(*embedding.MAIN_HOSTS)
