@@ -36,7 +36,7 @@ static const struct {
     [PROBE_THREAD_NAME] = {"thread_name", {8, 8}},
     [PROBE_DOMAIN_UNLOADED] = {"domain_unloaded", {8}},
     [PROBE_METHOD_FREE] = {"method_free", {8}},
-    [PROBE_SHUTDOWN] = {"runtime_shutdown_begin"},
+    [PROBE_SHUTDOWN] = {"runtime_shutdown_begin", {0}},
 };
 
 typedef struct {
