@@ -12,6 +12,7 @@
 #define JIT_DOMAIN_LIMIT 4096
 #define JIT_SEARCH_STEPS 32 /* of a binary search over a 32-bit count */
 #define JIT_SCAN_LIMIT 4096 /* tombstones in a row */
+#define JIT_CHUNK_CAPACITY 64
 #define JIT_CLAUSE_MASK 0x7fff
 #define JIT_HOLE_SIZE 8
 #define JIT_HOLE_TABLE_HEADER 4
@@ -87,7 +88,11 @@ static long jit_scan(__u32 turn, struct walk **context)
     struct walk *walk = *context;
     struct jit_search *search = &walk->search;
     search->steps_left--;
-    if (search->low >= walk_read(walk, __u32, search->chunk + walk->runtime.layout.chunk_count)) {
+    /* The table of a domain that has just been freed may claim any number of chunks. */
+    __u32 count = walk_read(walk, __u32, search->chunk + walk->runtime.layout.chunk_count);
+    if (walk->read_failed || count > JIT_CHUNK_CAPACITY)
+        return REPEAT_DONE;
+    if (search->low >= count) {
         if (++search->chunk_index >= search->chunk_count)
             return REPEAT_DONE;
         search->chunk = jit_chunk(walk, search->chunk_index);

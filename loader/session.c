@@ -43,7 +43,7 @@ struct Session {
     struct ring_buffer *ring;
     uint64_t drain_until;
     unsigned records, urgent_records, generation_limit;
-    uint64_t last_exec, renewed_at;
+    uint64_t last_exec, renewed_at, retired_at;
     uint32_t retirements;            /* at the last nap */
     uint64_t cpu_before, bpf_before; /* the cost of earlier recordings */
 };
@@ -251,8 +251,10 @@ static uint64_t nap_length(Session *session, uint64_t now)
 {
     /* A deferred stack is lost if code on it is freed before we get to it. */
     uint32_t retirements = session->recorder.bpf->bss->retirements;
-    bool code_is_freed = retirements != session->retirements;
+    if (retirements != session->retirements)
+        session->retired_at = now;
     session->retirements = retirements;
+    bool code_is_freed = now - session->retired_at < NS_PER_SECOND;
     uint64_t age = now - MAX(session->last_exec, session->recorder.journal.start);
     return code_is_freed ? SHORTEST_NAP : CLAMP(age / NAPS_PER_AGE, SHORTEST_NAP, LONGEST_NAP);
 }

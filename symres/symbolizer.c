@@ -122,25 +122,26 @@ static void add_line(Symbolizer *symbolizer, const KnownAssembly *assembly, uint
         source_lines_find(lines, token, symbol->il_offset, &symbol->file, &symbol->line);
 }
 
-/* Not through a cache: Mono's table of them is rebuilt as it grows, and may be at this moment. */
-static SequencePoints *read_points(Symbolizer *symbolizer, const CompiledCode *code)
+static SequencePoints *read_points(Symbolizer *symbolizer, Memory *memory, const CompiledCode *code)
 {
     MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
-    Memory *memory = address_space_memory(symbolizer->space);
     JitInfo now;
     if (!jit_info_read(runtime, memory, code->info.address, &now) ||
         now.method != code->info.method || now.code_start != code->info.code_start)
         return NULL;
+    /* Mono rebuilds its table of them as it grows, so cached pages of it may not fit together. */
     SequencePoints *points = sequence_points_read(runtime, memory, &now);
-    return points ? points : sequence_points_read(runtime, memory, &now);
+    return points ? points
+                  : sequence_points_read(runtime, address_space_memory(symbolizer->space), &now);
 }
 
-static Symbol resolve_compiled(Symbolizer *symbolizer, uint64_t pc, CompiledCode *code)
+static Symbol resolve_compiled(Symbolizer *symbolizer, Memory *memory, uint64_t pc,
+                               CompiledCode *code)
 {
     Symbol symbol = compiled_code_symbol(code);
     if (code->token && !code->points_read) {
         code->points_read = true;
-        code->points = read_points(symbolizer, code);
+        code->points = read_points(symbolizer, memory, code);
     }
     symbol.has_il_offset =
         code->points &&
@@ -261,7 +262,7 @@ size_t symbolizer_resolve(Symbolizer *symbolizer, Memory *memory, uint64_t pc, C
         resolve_aot(symbolizer, memory, region, pc, symbols))
         return 1;
     if (code) {
-        symbols[0] = resolve_compiled(symbolizer, pc, code);
+        symbols[0] = resolve_compiled(symbolizer, memory, pc, code);
         return 1;
     }
     if (!region || !region->module) {
