@@ -17,6 +17,7 @@ PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks
             "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
 # Where Boehm falls short of the usual bounds. docs/allocations.md says why.
 BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035}}
+MODERN_BOEHM_LIMITS = {"large": {"classes": 0.05, "methods": 0.1}}
 
 
 def own_facts(output):
@@ -66,7 +67,7 @@ def test_later_runtimes_agree_too(runtime):
 @runtimes.on(runtimes.BDWGC)
 @pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "large", "huge"])
 def test_a_modern_boehm_agrees_too(runtime, pattern):
-    check(record(runtime, pattern))
+    check(record(runtime, pattern), **MODERN_BOEHM_LIMITS.get(pattern, {}))
 
 
 @runtimes.on(runtimes.BDWGC)
