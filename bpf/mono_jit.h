@@ -90,7 +90,8 @@ static long jit_scan(__u32 turn, struct walk **context)
     search->steps_left--;
     /* The table of a domain that has just been freed may claim any number of chunks. */
     __u32 count = walk_read(walk, __u32, search->chunk + walk->runtime.layout.chunk_count);
-    if (walk->read_failed || count > JIT_CHUNK_CAPACITY)
+    walk->read_failed |= count > JIT_CHUNK_CAPACITY;
+    if (walk->read_failed)
         return REPEAT_DONE;
     if (search->low >= count) {
         if (++search->chunk_index >= search->chunk_count)

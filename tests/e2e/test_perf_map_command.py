@@ -166,9 +166,11 @@ def test_nothing_is_missed_or_misnamed_while_the_table_changes(runtime, start):
 
 @pytest.mark.parametrize("tmp", ["rw", "ro"])
 def test_a_container_gets_the_map_under_both_pids(runtime, start, tmp):
-    outer = start("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c",
-                  f'mount -t tmpfs -o {tmp} none /tmp && cd / && exec "$@"', "sh", runtime.mono,
-                  compile_program("Trampolines"))
+    # The program is copied first, since the checkout may itself be under /tmp.
+    script = ('exec 3<"$2" && mount -t tmpfs none /tmp && cd /tmp && cat <&3 >Trampolines.exe && '
+              f'mount -o remount,{tmp} /tmp && exec "$1" Trampolines.exe')
+    outer = start("unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, "sh",
+                  runtime.mono, compile_program("Trampolines"))
     pid = int(pathlib.Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
     spin(outer)
     message = mprof("perf-map", "--pid", pid).stderr

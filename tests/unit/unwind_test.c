@@ -329,18 +329,19 @@ END_TEST
 START_TEST(long_tables_in_many_domains_cost_a_bounded_number_of_reads)
 {
     const struct mono_runtime *runtime = &fake->walk.runtime;
-    const uint64_t count = 200, domains = FAKE_WALK_STACK + 8, chunk = domains + 8 * count;
+    const uint64_t count = 300, entries = 64, domains = FAKE_WALK_STACK + 8,
+                   chunk = domains + 8 * count;
     uint64_t tombstone = fake_walk_add_method(fake, &framed);
     fake_walk_free_method(fake, tombstone);
     put(FAKE_WALK_STACK, fake->table);
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = 0; i < count; i++)
         put(domains + 8 * i, FAKE_WALK_STACK - runtime->layout.domain_jit_table);
+    for (uint64_t i = 0; i < entries; i++)
         put(chunk + runtime->layout.chunk_entries + 8 * i, tombstone);
-    }
     put(runtime->globals.domains, domains);
     put(runtime->globals.domain_capacity, count);
     put(fake->table + runtime->layout.table_chunks, chunk);
-    fake_walk_put(fake, chunk + runtime->layout.chunk_count, count, sizeof(uint32_t));
+    fake_walk_put(fake, chunk + runtime->layout.chunk_count, entries, sizeof(uint32_t));
     assert_ends(walk_from(COMPILED, ENTRY_SP, CALLER_FP), STACK_DEFERRED, 0);
     ck_assert_uint_lt(fake->reads, (uint64_t)8 * SEARCH_STEP_LIMIT);
 }
