@@ -11,11 +11,13 @@
 #include <stdlib.h>
 
 #define RETRY_PAUSE (NS_PER_MS / 2)
-#define PATIENCE (2 * NS_PER_SECOND)       /* for a thread's stack */
-#define CYCLE_PATIENCE (NS_PER_SECOND / 4) /* for a cycle to hold still */
+#define PATIENCE (2 * NS_PER_SECOND)          /* for a thread's stack */
+#define CYCLE_PATIENCE (NS_PER_SECOND / 4)    /* for a cycle to hold still */
+#define FLUTTER_PATIENCE (15 * NS_PER_SECOND) /* the same, under back-to-back collections */
 
 enum {
-    SAMPLING_FREQUENCY = 3001
+    SAMPLING_FREQUENCY = 3001,
+    FLUTTER_SWITCHES = 100, /* within CYCLE_PATIENCE */
 };
 
 typedef struct {
@@ -115,13 +117,29 @@ static void doubt_passing_threads(const Collector *collector, GHashTable *doubtf
     }
 }
 
+/* Whether one of the threads is woken so often that only many more tries can find it still. */
+static bool any_flutters(const Collector *collector, GHashTable *tids)
+{
+    g_autoptr(GArray) tasks = task_list_read(collector->recorder, collector->process->pid);
+    for (guint i = 0; i < tasks->len; i++) {
+        const struct task_snapshot *task = &g_array_index(tasks, struct task_snapshot, i);
+        const ThreadView *view = g_hash_table_lookup(collector->views, GUINT_TO_POINTER(task->tid));
+        if (view && look_is_listed(task, tids) &&
+            task->switches - view->task.switches > FLUTTER_SWITCHES)
+            return true;
+    }
+    return false;
+}
+
 /* Looks again at the cycles whose threads were seen at different moments. */
 static GPtrArray *settle_deadlocks(Collector *collector)
 {
-    for (uint64_t deadline = clock_now() + CYCLE_PATIENCE;;) {
+    for (uint64_t began = clock_now(), deadline = began + CYCLE_PATIENCE;;) {
         g_autoptr(GHashTable) doubtful = g_hash_table_new(NULL, NULL);
         g_autoptr(GPtrArray) deadlocks = deadlocks_find(collector->views, doubtful);
         doubt_passing_threads(collector, doubtful);
+        if (clock_now() > deadline && any_flutters(collector, doubtful))
+            deadline = began + FLUTTER_PATIENCE;
         if (!g_hash_table_size(doubtful) || clock_now() > deadline)
             return g_steal_pointer(&deadlocks);
         g_usleep(RETRY_PAUSE / 1000);

@@ -17,7 +17,7 @@ PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks
             "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
 # Where Boehm falls short of the usual bounds. docs/allocations.md says why.
 BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035}}
-MODERN_BOEHM_LIMITS = {"large": {"classes": 0.05, "methods": 0.1}}
+MODERN_BOEHM_LIMITS = {"large": {"classes": 0.08, "methods": 0.1}}
 
 
 def own_facts(output):

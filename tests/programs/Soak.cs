@@ -120,6 +120,8 @@ public class Soak : MarshalByRefObject
     {
         Action<int>[] activities = { Compile, Collect, Throw, Contend, Contend, Unload, UseFile };
         var rounds = new int[activities.Length];
+        // Mono can crash by itself if the console is first used while other threads start.
+        Console.WriteLine("starting");
         // Not background threads: Mono aborts those at exit, even halfway through a locked update.
         foreach (int i in Enumerable.Range(0, activities.Length)) {
             new Thread(() => {
