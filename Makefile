@@ -55,4 +55,4 @@ clean:
 
 # Each folder's own targets: embedded assets, tests, lint, benchmarks, packaging.
 include $(call find,reports scripts tests,*.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name vm -prune -o -type f -name '*.d' -print 2>/dev/null)
