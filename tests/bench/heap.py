@@ -29,7 +29,7 @@ PAUSE_GOAL = 1 / 5  # of the heap shot's
 SECONDS_GOAL = 3
 GROWTH_GOAL = 15  # for ten times the objects; caches and the TLB take the rest
 
-Cost = collections.namedtuple("Cost", "pause seconds cpu megabytes")
+Cost = collections.namedtuple("Cost", "pause seconds user system megabytes")
 
 
 @contextlib.contextmanager
@@ -53,7 +53,7 @@ def snapshot_cost(pid, objects):
     assert status == 0, profiler.stderr.read()
     heap = json.loads(mprof("report", "heap.mprof", "--format", "json").stdout)["heap"]
     assert heap["count"] >= objects
-    return Cost(heap["pause_ns"] / 1e9, seconds, usage.ru_utime + usage.ru_stime,
+    return Cost(heap["pause_ns"] / 1e9, seconds, usage.ru_utime, usage.ru_stime,
                 usage.ru_maxrss / 1024)
 
 
@@ -62,7 +62,8 @@ def our_cost(runtime, objects, shape, runs):
         costs = [snapshot_cost(process.pid, objects) for _ in range(runs)]
     cost = Cost(*map(statistics.median, zip(*costs)))
     print(f"{shape:7} {objects:>11,} objects: pause {cost.pause * 1000:5.0f} ms, "
-          f"command {cost.seconds:5.2f} s, CPU {cost.cpu:5.2f} s, {cost.megabytes:5.0f} MB")
+          f"command {cost.seconds:5.2f} s ({cost.user:.2f} user, {cost.system:.2f} system), "
+          f"{cost.megabytes:5.0f} MB")
     return cost
 
 
@@ -85,7 +86,7 @@ def measure(runtime, shape, runs, scale):
                  PAUSE_GOAL),
            check("seconds", ours.seconds, SECONDS_GOAL)]
     if scale:
-        large = our_cost(runtime, 10 * OBJECTS, shape, 1)
+        large = our_cost(runtime, 10 * OBJECTS, shape, runs)
         met += [check("growth in time", large.seconds / ours.seconds, GROWTH_GOAL),
                 check("growth in memory", large.megabytes / ours.megabytes, GROWTH_GOAL)]
     return all(met)
