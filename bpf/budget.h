@@ -3,13 +3,14 @@
 
 #include "bpf/events.h"
 
-#define BUDGET_WINDOW_NS 1000000000
+#define BUDGET_SECOND 1000000000ULL
+#define BUDGET_BURST (2 * BUDGET_SECOND) /* the credit that can be saved up */
+#define BUDGET_STEP (BUDGET_SECOND / 16) /* each such debt beyond that halves the chance */
+#define BUDGET_MOST_STEPS 24
 
-/* Races between CPUs blur the counts, but never the weights, and so cause no bias. */
+/* Races between CPUs blur the debt, but never the weights, and so cause no bias. */
 struct budget {
-    __u64 window_start;
-    __u32 offered, admitted;
-    __u32 one_in;
+    __u64 paid_until; /* the time by which the events picked so far will have been earned */
 };
 
 /*
@@ -18,23 +19,14 @@ struct budget {
  */
 static __always_inline __u32 budget_admit(struct budget *budget, __u64 now, __u32 per_second)
 {
-    /* Or clang splits a static budget into its fields, with BTF that the kernel rejects. */
+    /* Or clang turns a static budget into its field, with BTF that the kernel rejects. */
     barrier_var(budget);
-    __u64 elapsed = now - budget->window_start;
-    if ((__s64)elapsed >= BUDGET_WINDOW_NS) {
-        __u64 rate = (__u64)budget->offered * BUDGET_WINDOW_NS / elapsed;
-        budget->one_in = rate / per_second + 1;
-        budget->window_start = now;
-        budget->offered = budget->admitted = 0;
-    }
-    budget->offered++;
-    __u32 weight = budget->one_in;
-    if (weight > 1 && bpf_get_prandom_u32() % weight)
+    __u64 paid_until = budget->paid_until;
+    __u64 debt = paid_until > now ? paid_until - now : 0;
+    __u64 steps = debt > BUDGET_BURST ? (debt - BUDGET_BURST) / BUDGET_STEP : 0;
+    __u32 weight = 1U << (steps < BUDGET_MOST_STEPS ? steps : BUDGET_MOST_STEPS);
+    if (steps && bpf_get_prandom_u32() & (weight - 1))
         return 0;
-    /* A burst gets twice the budget, and then thins out quickly. */
-    if (++budget->admitted >= 2 * per_second) {
-        budget->admitted -= per_second / 2;
-        budget->one_in = 2 * weight;
-    }
-    return weight ? weight : 1;
+    budget->paid_until = now + debt + BUDGET_SECOND / per_second;
+    return weight;
 }
