@@ -1,48 +1,16 @@
-/*
- * The input is a runtime's memory. It repeats through most of the address space, so that nearly
- * any word is a pointer into it, and cycles are the rule.
- */
+/* The input is a runtime's memory: its JIT table, names and trampolines. */
 #include "symres/mono/names.h"
 #include "symres/mono/sequence_points.h"
 #include "symres/mono/trampoline.h"
+#include "tests/fuzz/repeating_memory.h"
 #include "tests/unit/fake_runtime.h"
-
-#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 enum {
     BASE = 0x10000,
-    PERIOD = 4096,
     STRUCT_SIZE = 256,
-    /* Repeating makes tables as large as any limit allows. Such a process "exits" in the end. */
-    MOST_READS = 4000,
 };
-
-typedef struct {
-    Memory memory;
-    uint8_t bytes[PERIOD];
-    unsigned reads;
-} RepeatingMemory;
-
-static bool repeating_read(Memory *memory, uint64_t address, void *buffer, size_t size)
-{
-    RepeatingMemory *repeating = (RepeatingMemory *)memory;
-    if (address >> 63 || (repeating->reads += 1 + size / STRUCT_SIZE) > MOST_READS)
-        return false;
-    for (size_t done = 0, step; done < size; done += step) {
-        size_t offset = (address + done) % PERIOD;
-        step = MIN(size - done, PERIOD - offset);
-        memcpy((uint8_t *)buffer + done, repeating->bytes + offset, step);
-    }
-    return true;
-}
-
-static Memory *revived(RepeatingMemory *repeating)
-{
-    repeating->reads = 0;
-    return &repeating->memory;
-}
 
 static void describe_code(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info)
 {
@@ -59,8 +27,8 @@ static void describe_code(MonoRuntime *runtime, Memory *memory, uint64_t pc, con
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    RepeatingMemory memory = {.memory.read = repeating_read};
-    memcpy(memory.bytes, data, MIN(size, PERIOD));
+    RepeatingMemory memory;
+    repeating_init(&memory, data, size);
     g_autoptr(MonoRuntime) runtime = fake_runtime_new(BASE);
 
     mono_runtime_validate(runtime, revived(&memory), NULL);
