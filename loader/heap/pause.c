@@ -77,17 +77,22 @@ static char *read_status(const Pause *pause, pid_t tid)
     return proc_read_file(pause->proc, name, NULL);
 }
 
+static bool shows_end(const char *status)
+{
+    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+}
+
 static bool has_ended(const Pause *pause, pid_t tid)
 {
     g_autofree char *status = read_status(pause, tid);
-    return !status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+    return shows_end(status);
 }
 
 /* A thread that is ending cannot be seized, and need not be. */
 static bool explain_refusal(const Pause *pause, pid_t tid, int cause, GError **error)
 {
     g_autofree char *status = read_status(pause, tid);
-    if (cause == ESRCH || !status || has_ended(pause, tid))
+    if (cause == ESRCH || shows_end(status))
         return true;
     pid_t pid = proc_pid(pause->proc);
     const char *line = strstr(status, "\nTracerPid:");

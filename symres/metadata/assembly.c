@@ -96,11 +96,6 @@ bool assembly_method_has_body(const Assembly *assembly, uint32_t token)
     return tables_cell(assembly->tables, token, METHOD_DEF_RVA) != 0;
 }
 
-const char *assembly_field_name(const Assembly *assembly, uint32_t token)
-{
-    return tables_string(assembly->tables, token, FIELD_NAME);
-}
-
 Tables *assembly_tables(const Assembly *assembly)
 {
     return assembly->tables;

@@ -25,9 +25,6 @@ char *assembly_method_name(Assembly *assembly, uint32_t token);
 /* False for abstract, extern and runtime-provided methods. */
 bool assembly_method_has_body(const Assembly *assembly, uint32_t token);
 
-/* Borrowed; NULL unless `token` is a Field of this assembly. */
-const char *assembly_field_name(const Assembly *assembly, uint32_t token);
-
 /* Borrowed, for type_name.h and method_name.h. */
 Tables *assembly_tables(const Assembly *assembly);
 

@@ -13,8 +13,8 @@ def record(runtime, program, *arguments, options=(), frequency=999):
                  *arguments)
 
 
-def assert_shares_match(truth, stacks, owner):
-    sampled = {name: weight(stacks, f"{owner}:{name} (") for name in truth}
+def assert_shares_match(truth, stacks):
+    sampled = {name: weight(stacks, f"CpuShares:{name} (") for name in truth}
     for name in truth:
         assert sampled[name] / sum(sampled.values()) == pytest.approx(
             truth[name] / sum(truth.values()), abs=0.03)
@@ -25,14 +25,14 @@ def assert_shares_match(truth, stacks, owner):
 @runtimes.on(*runtimes.ALL)
 def test_shares_equal_the_threads_own_clocks(runtime):
     truth = facts(record(runtime, compile_program("CpuShares"), 2).stdout)
-    samples = assert_shares_match(truth, folded("r.mprof"), "CpuShares")
+    samples = assert_shares_match(truth, folded("r.mprof"))
     assert samples == pytest.approx(999 * sum(truth.values()), rel=0.1)
 
 
 @pytest.mark.timing
 def test_threads_that_live_a_millisecond_count_in_proportion(runtime):
-    truth = facts(record(runtime, compile_program("ShortThreads"), frequency=499).stdout)
-    assert_shares_match(truth, folded("r.mprof"), "ShortThreads")
+    truth = facts(record(runtime, compile_program("CpuShares"), "brief", frequency=999).stdout)
+    assert_shares_match(truth, folded("r.mprof"))
 
 
 @runtimes.on(*runtimes.WITH_EVENTS)
@@ -100,9 +100,9 @@ def test_a_name_longer_than_the_kernel_copies_is_whole(runtime):
 
 
 def test_kernel_frames_lie_on_top_of_user_ones(runtime):
-    record(runtime, compile_program("ShortThreads"))
+    record(runtime, compile_program("CpuShares"), "brief")
     cloning = [stack for stack in folded("r.mprof") if "copy_process_[k]" in stack]
-    assert any("ShortThreads:Main ()_[j]" in stack for stack in cloning)
+    assert any("CpuShares:Main (string[])_[j]" in stack for stack in cloning)
     for stack in cloning:
         kinds = [frame.endswith("_[k]") for frame in stack]
         assert kinds == sorted(kinds)

@@ -92,8 +92,7 @@ def test_methods_are_those_that_monodis_lists(shapes, kind):
 def test_every_kind_of_member_is_spelled_as_mono_does(shapes, kind):
     assembly = shapes(kind)
     assert our_names(assembly) == monos(assembly, "methods")
-    for view in ("identity", "fields"):
-        assert ours(assembly, view) == monos(assembly, view)
+    assert ours(assembly, "identity") == monos(assembly, "identity")
 
 
 @pytest.mark.parametrize("file", ["mcs.exe", "System.Core.dll"])

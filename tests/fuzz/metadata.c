@@ -18,7 +18,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_free(assembly_method_name(assembly, TOKEN(TABLE_METHOD_DEF, row)));
         g_free(assembly_method_name(assembly, TOKEN(TABLE_MEMBER_REF, row)));
         g_free(assembly_method_name(assembly, TOKEN(TABLE_METHOD_SPEC, row)));
-        g_free(g_strdup(assembly_field_name(assembly, TOKEN(TABLE_FIELD, row))));
     }
     query_source_lines(portable_pdb_open_embedded(assembly));
     return 0;

@@ -1,4 +1,5 @@
-// Splits its CPU time between three methods, and says how much each got by the thread's own clock.
+// Splits its CPU time between methods, and says how much each got by the thread's own clock.
+// Usage: SECONDS, or `brief` for thousands of threads that each work for a millisecond.
 using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
@@ -43,9 +44,30 @@ class CpuShares
         return Now() - before;
     }
 
+    static void BriefThreads()
+    {
+        double medium = 0, small = 0;
+        var random = new Random(1);
+        for (int i = 0; i < 3000; i++) {
+            var thread = new Thread(() => medium += Run(Medium, random.Next(33000, 167000)));
+            thread.Start();
+            thread.Join();
+            small += Run(Small, random.Next(200000));
+        }
+        Console.WriteLine("Medium={0}\nSmall={1}", medium, small);
+    }
+
     static void Main(string[] arguments)
     {
-        double seconds = double.Parse(arguments[0]), large = 0, medium = 0, small = 0;
+        if (arguments[0] == "brief")
+            BriefThreads();
+        else
+            ThreeShares(double.Parse(arguments[0]));
+    }
+
+    static void ThreeShares(double seconds)
+    {
+        double large = 0, medium = 0, small = 0;
         var random = new Random(1);
         Console.WriteLine("ready");
         while (large + medium + small < seconds) {

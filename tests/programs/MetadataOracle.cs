@@ -8,7 +8,7 @@ using System.Runtime.InteropServices;
 
 static class MetadataOracle
 {
-    const int Field = 0x04000000, MethodDef = 0x06000000;
+    const int MethodDef = 0x06000000;
     const int MemberRef = 0x0a000000, MethodSpec = 0x2b000000;
 
     struct Location
@@ -78,10 +78,6 @@ static class MetadataOracle
             case "calls":
                 PrintMethods(output, module, MemberRef);
                 PrintMethods(output, module, MethodSpec);
-                break;
-            case "fields":
-                foreach (var row in Rows(Field, module.ResolveField))
-                    output.WriteLine("{0}\t{1}", row.Key, row.Value.Name);
                 break;
             case "lines":
                 PrintLines(output, module);

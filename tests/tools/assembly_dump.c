@@ -3,7 +3,6 @@
  *   assembly_dump FILE identity   name, MVID
  *   assembly_dump FILE methods    token, name, whether it has a body, first FILE:LINE
  *   assembly_dump FILE calls      token, name of each MemberRef to a method and each MethodSpec
- *   assembly_dump FILE fields     token, name
  *   assembly_dump FILE lines      FILE:LINE for each "TOKEN IL_OFFSET" on standard input
  */
 #include "symres/descriptor.h"
@@ -44,14 +43,6 @@ static void print_calls(Assembly *assembly, G_GNUC_UNUSED SourceLines *lines)
         }
 }
 
-static void print_fields(Assembly *assembly, G_GNUC_UNUSED SourceLines *lines)
-{
-    const char *name;
-    for (uint32_t token = TOKEN(TABLE_FIELD, 1); (name = assembly_field_name(assembly, token));
-         token++)
-        printf("%u\t%s\n", token, name);
-}
-
 static void print_lines(G_GNUC_UNUSED Assembly *assembly, SourceLines *lines)
 {
     uint32_t token, il_offset;
@@ -68,8 +59,10 @@ static const struct {
     const char *name;
     void (*print)(Assembly *assembly, SourceLines *lines);
 } views[] = {
-    {"identity", print_identity}, {"methods", print_methods}, {"calls", print_calls},
-    {"fields", print_fields},     {"lines", print_lines},
+    {"identity", print_identity},
+    {"methods", print_methods},
+    {"calls", print_calls},
+    {"lines", print_lines},
 };
 
 int main(int argc, char **argv)
