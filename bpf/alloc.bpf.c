@@ -51,6 +51,20 @@ static __always_inline __u64 find_vtable(const struct probe *probe, const struct
     return argument ? probe_argument(probe, ALLOC_ARGUMENT_VTABLE + 1) : 0;
 }
 
+/*
+ * Picks one hit for each `interval` of bytes. Each stratum counts its own, so that the shares of
+ * the classes are far steadier than if picks were independent. Turns vary, to keep step with no
+ * cycle.
+ */
+static __always_inline bool is_picked(struct alloc_gate *gate, __u64 kind, __u64 bytes,
+                                      __u64 interval)
+{
+    __s32 *turn = &gate->turns[hash_mix(1, kind) % ALLOC_STRATA];
+    __s32 left = *turn - (__s32)(bytes * ALLOC_TURN / interval);
+    *turn = left > 0 ? left : left + ALLOC_TURN / 2 + bpf_get_prandom_u32() % ALLOC_TURN;
+    return left <= 0;
+}
+
 struct free_list {
     __u64 link, length;
 };
@@ -117,19 +131,19 @@ int alloc_slow_path(struct pt_regs *registers)
         bytes = sample.used ? sample.used : bytes;
     }
     sample.bytes = bytes;
+    __u64 vtable = find_vtable(&probe, gate, tag);
     if (!sample.certain) {
         __u64 interval = gate->interval
                          << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
         __sync_fetch_and_add(&gate->open_hits, 1);
         __sync_fetch_and_add(&gate->bytes, bytes);
         if (bytes < interval) {
-            if (((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= bytes)
+            if (!is_picked(gate, hash_mix(vtable, sample.size), bytes, interval))
                 return 0;
             sample.bytes = interval;
         }
     }
 
-    __u64 vtable = find_vtable(&probe, gate, tag);
     if (!vtable || !record_begin(&sample.header, SOURCE_ALLOC))
         return 0;
     sample.thread_pointer = bpf_get_current_task_btf()->thread.fsbase;

@@ -8,6 +8,8 @@
 #define ALLOC_CALLERS 4      /* Boehm's mono_gc_alloc_{obj,vector,array,string} */
 #define ALLOC_HEADER_WORDS 4 /* enough of any object to tell its size */
 #define ALLOC_TRACE_HITS 72
+#define ALLOC_STRATA 64
+#define ALLOC_TURN (1 << 20) /* one sampling interval, in fixed point */
 
 /* What a site sees, and so the kind of its records. */
 enum alloc_role {
@@ -67,6 +69,9 @@ struct alloc_gate {
     __u64 open_hits, bytes; /* while it was open */
     __u64 samples, sampling_ns;
     __u64 full_nurseries; /* SGen: how often a thread has found no room there */
+
+    /* For each stratum of classes and sizes, what is left of its turn. They start at random. */
+    __s32 turns[ALLOC_STRATA];
 };
 
 struct alloc_record {

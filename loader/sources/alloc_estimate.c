@@ -10,8 +10,9 @@ enum {
      * a CPU. */
     COUNTING_SHARE = 300,
     READ_THREAD_NS = 2000,
-    /* A trace is taken when one sample in this many is from a cycle that no trace shows. */
-    UNEXPLAINED_SHARE = 8,
+    /* A trace is taken when one sample in this many is from a cycle that no trace shows. As many
+     * must have been from a cycle in the window before: most loops end before a trace can begin. */
+    CYCLE_SHARE = 8,
 };
 
 struct AllocEstimate {
@@ -32,8 +33,10 @@ struct AllocEstimate {
     bool had_window; /* since the last report */
     GArray *latest;  /* the AllocShares of the last report that had one, or NULL */
 
+    bool was_in_cycle; /* at the last step that had samples */
+
     /* Since the last step. */
-    unsigned samples, unexplained;
+    unsigned samples, recurrent, unexplained;
     AllocSample to_trace;
 };
 
@@ -114,6 +117,7 @@ static void look_for_cycle(AllocEstimate *estimate, const struct alloc_record *r
     sample->refills = sample->parts || record->header.kind == ALLOC_ROLE_FREE_LIST;
     sample->recurrent = sample->refills && alloc_cycles_recurs(estimate->cycles, signature);
     estimate->samples++;
+    estimate->recurrent += sample->recurrent;
     if (sample->recurrent && !alloc_cycles_explain(estimate->cycles, sample))
         if (g_random_int_range(0, ++estimate->unexplained) == 0)
             estimate->to_trace = *sample;
@@ -190,6 +194,11 @@ static void count_nurseries(AllocEstimate *estimate, uint64_t full, double sampl
     alloc_ledger_count(estimate->ledger, &estimate->counts, now);
 }
 
+static bool is_telling(const AllocEstimate *estimate, unsigned samples)
+{
+    return samples > 1 && samples * CYCLE_SHARE >= estimate->samples;
+}
+
 void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
 {
     uint64_t now = clock_now();
@@ -199,11 +208,12 @@ void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
         count_nurseries(estimate, window.full_nurseries, sampled, now);
     else if (estimate->process->runtime && (must || now >= estimate->next_count))
         count(estimate, now);
-    if (!must && estimate->unexplained > 1 &&
-        estimate->unexplained * UNEXPLAINED_SHARE >= estimate->samples)
+    if (!must && estimate->was_in_cycle && is_telling(estimate, estimate->unexplained))
         alloc_tracer_start(estimate->tracer, estimate->to_trace.tid, estimate->to_trace.cursor,
                            now);
-    estimate->samples = estimate->unexplained = 0;
+    if (estimate->samples)
+        estimate->was_in_cycle = is_telling(estimate, estimate->recurrent);
+    estimate->samples = estimate->recurrent = estimate->unexplained = 0;
 }
 
 static void report_share(const AllocEstimate *estimate, const AllocShare *share)

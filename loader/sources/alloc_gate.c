@@ -18,7 +18,7 @@
 
 /* Shares of one CPU. */
 #define LARGE_BUDGET 0.005
-#define STACK_BUDGET 0.004
+#define STACK_BUDGET 0.003
 
 enum {
     SMOOTHING = 8, /* periods over which costs are averaged */
@@ -27,10 +27,11 @@ enum {
     SHORTEST_INTERVAL = 1024,
     SHORTEST_EACH_INTERVAL = 128, /* where each object is a hit, a window sees few bytes */
     FIRST_SAMPLE_NS = 4000,
+    COLD_HITS = 3, /* how many hits in a row cost as much as one that finds the caches cold */
 };
 
 typedef struct {
-    double budget;
+    double budget;     /* as if hits came in a row: see COLD_HITS */
     double least_duty; /* whatever it costs */
     uint64_t shortest;
 } Pace;
@@ -38,7 +39,7 @@ typedef struct {
 /* A window much under 0.4 ms would see little but our own opening and closing of it.
  * A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
  * as well be long, and must be rare. */
-static const Pace link_pace = {0.006, 0.02, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
+static const Pace link_pace = {0.002, 0.02, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -91,6 +92,8 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
     *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
     gate->shared->certain_size = ALLOC_BLOCK;
     gate->shared->least_shared = sites->least_shared;
+    for (size_t i = 0; i < ALLOC_STRATA; i++)
+        gate->shared->turns[i] = g_random_int_range(0, ALLOC_TURN);
     for (int group = 0; group < ALLOC_GROUPS; group++)
         gate->probes[group] = uprobes_new(recorder->prober, target->pid, target->module,
                                           recorder->bpf->progs.alloc_slow_path);
@@ -133,7 +136,11 @@ static double take(volatile __u64 *counter)
 AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
 {
     uint64_t from = MAX(gate->taken_to, gate->opened), to = MIN(now, gate->closes);
-    uint64_t stall = gate->shared->open_hits * gate->hit_ns + gate->shared->sampling_ns;
+    /* Between two hits, Boehm sweeps and clears a whole block. */
+    bool cold =
+        gate->sites->collector == MONO_COLLECTOR_BOEHM && !alloc_sites_see_each(gate->sites);
+    uint64_t stall =
+        gate->shared->open_hits * gate->hit_ns * (cold ? COLD_HITS : 1) + gate->shared->sampling_ns;
     AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale,
                           take(&gate->shared->full_nurseries)};
     gate->taken_to = now;
