@@ -17,6 +17,7 @@ from measure import (against_baseline, excess, heading, percent, row, seconds, s
 RECORD = [MPROF, "record", "-q", "-o", "out"]
 PERF = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", 999, "-o", "out"]
 CPU_ONLY = [*RECORD, "-e", "cpu", "-F", 999, "--"]
+SERVER_ROUNDS = 5  # for each of the others: its pace varies by several percent from second to second
 EXTREMES = {
     "allocate": "allocation, flat out",
     "throw": "100,000 throws a second",
@@ -106,19 +107,21 @@ def web_server(rounds, *event_lists):
         run(*workloads.load(url, 3))
 
         def request_time():
-            report = run(*workloads.load(url, 2)).stdout
+            report = run(*workloads.load(url, 1)).stdout
             return 1 / float(re.search(r"Requests/sec:\s*(\S+)", report)[1])
 
         def profiled(events):
             recorder = attach(start, server.pid, *(["-e", events] if events else []),
                               output=f"xsp-{time.time_ns()}")
+            request_time()  # while the server's methods are named for the first time
             taken = request_time()
             stop(recorder)
             return taken
 
         variants = {events: functools.partial(profiled, events) for events in event_lists}
         return {events: percent(excess(triples, float))
-                for events, triples in against_baseline(request_time, variants, rounds).items()}
+                for events, triples in
+                against_baseline(request_time, variants, SERVER_ROUNDS * rounds).items()}
 
 
 def real_programs(rounds):
@@ -134,7 +137,7 @@ def real_programs(rounds):
         memory = summary("out")["profiler"]["memory_bytes"]
         row(name, baseline_time(triples), slowdown(triples), extra_cpu(triples),
             f"{memory / 1e6:.0f} MB")
-    row("xsp4 under wrk, attached", "2.0 s", web_server(rounds, None)[None], "", "")
+    row("xsp4 under wrk, attached", "1.0 s", web_server(rounds, None)[None], "", "")
 
 
 def other_events(rounds):

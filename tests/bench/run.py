@@ -15,7 +15,8 @@ from harness import ROOT, run
 
 
 def heap(_):
-    result = run(sys.executable, ROOT / "tests/bench/heap.py", status=None, timeout=None)
+    result = run(sys.executable, ROOT / "tests/bench/heap.py", "--scale", status=None,
+                 timeout=None)
     print(f"\n{result.stdout}{result.stderr}")
 
 

@@ -16,17 +16,21 @@ SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
 PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
             "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
 # Where Boehm falls short of the usual bounds. docs/allocations.md says why.
-BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035}}
+BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035},
+                "threads": {"classes": 0.035}}
 MODERN_BOEHM_LIMITS = {"large": {"classes": 0.08, "methods": 0.1}}
+# Long enough to leave little to chance. Boehm has no buffers by which to weigh classes.
+MILLISECONDS = {"sgen": 6000, "boehm": 12000}
 
 
 def own_facts(output):
     return facts("\n".join(re.findall(r"^(?:class|objects|method|total).*", output, re.M)))
 
 
-def record(runtime, pattern, *options, milliseconds=4000):
+def record(runtime, pattern, *options, milliseconds=None):
     result = mprof("record", "-q", "-e", "alloc", *options, "-o", "a.mprof", "--", runtime.mono,
-                   compile_program("Allocations"), pattern, SEED, milliseconds)
+                   compile_program("Allocations"), pattern, SEED,
+                   milliseconds or MILLISECONDS[runtime.collector])
     return own_facts(result.stdout)
 
 
@@ -107,7 +111,8 @@ def test_a_kernel_without_multi_links_gets_the_same_figures(runtime):
 @pytest.mark.timing
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
-    program = start(runtime.mono, compile_program("Allocations"), "random", SEED, 3000, "wait")
+    program = start(runtime.mono, compile_program("Allocations"), "random", SEED,
+                    MILLISECONDS[runtime.collector], "wait")
     recorder = attach(start, program.pid, output="a.mprof")
     print(file=program.stdin, flush=True)
     output = ""
