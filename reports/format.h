@@ -3,8 +3,6 @@
 
 #include "reports/report.h"
 
-#include <stdio.h>
-
 /* Writers leave errors of `out` for their caller to find with ferror. */
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 /* The summary of every event in depth, for scripts. docs/reports.md gives the schema. */
 #pragma once
 
-#include "reports/format.h"
+#include "reports/report.h"
 #include "reports/summary/summary.h"
 
 #include <jansson.h>

@@ -3,6 +3,8 @@
 
 #include "reports/call_tree.h"
 
+#include <stdio.h>
+
 /*
  * All zeros shows everything. The lists end in NULL. A pattern matches any part of a name, and
  * `*` in it stands for any text.

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 enum {
-    CACHE_PAGES = 256, /* direct-mapped */
-    STRING_STEP = 128, /* most names fit in one read */
+    CACHE_PAGES = 256,       /* direct-mapped */
+    STRING_STEP = 128,       /* most names fit in one read */
+    MOST_NAME_LENGTH = 4096, /* of one identifier; compilers stop at 1,024 */
 };
 
 void memory_free(Memory *memory)
@@ -72,6 +73,11 @@ char *memory_read_string(Memory *memory, uint64_t address, size_t limit)
         address += size;
     }
     return NULL;
+}
+
+char *memory_read_name(Memory *memory, uint64_t address)
+{
+    return memory_read_string(memory, memory_read_u64(memory, address), MOST_NAME_LENGTH);
 }
 
 typedef struct {

@@ -46,3 +46,6 @@ uint8_t memory_read_u8(Memory *memory, uint64_t address);
 
 /* A C string of at most `limit` bytes, not checked to be UTF-8; NULL if unreadable or longer. */
 char *memory_read_string(Memory *memory, uint64_t address, size_t limit);
+
+/* The same for the identifier that the `char *` at `address` points to. */
+char *memory_read_name(Memory *memory, uint64_t address);

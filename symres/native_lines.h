@@ -1,7 +1,14 @@
 /* Source lines and inlined calls from a file's DWARF. */
 #pragma once
 
-#include "symres/native_symbols.h"
+#include "symres/elf_file.h"
+#include "symres/proc.h"
+
+typedef struct {
+    const char *name; /* demangled; `file+0xstart` if stripped; NULL if its bounds are unknown */
+    const char *file; /* or NULL */
+    uint32_t line;    /* or 0 */
+} NativeFrame;
 
 typedef struct NativeLines NativeLines;
 

@@ -2,7 +2,6 @@
 
 #include "symres/debug_file.h"
 #include "symres/demangle.h"
-#include "symres/native_lines.h"
 #include "symres/symbol_table.h"
 #include "symres/x86/elf_machine.h"
 #include "symres/x86/plt.h"

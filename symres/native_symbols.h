@@ -1,16 +1,9 @@
 /* Names and lines for a file's native code, from its symbols and any separate debug file. */
 #pragma once
 
-#include "symres/elf_file.h"
-#include "symres/proc.h"
+#include "symres/native_lines.h"
 
 typedef struct NativeSymbols NativeSymbols;
-
-typedef struct {
-    const char *name; /* demangled; `file+0xstart` if stripped; NULL if its bounds are unknown */
-    const char *file; /* or NULL */
-    uint32_t line;    /* or 0 */
-} NativeFrame;
 
 /*
  * Reads nothing yet, and keeps references to `file` and `proc`. A debug file is later sought inside

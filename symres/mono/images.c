@@ -6,7 +6,7 @@
 #include "symres/mono/images.h"
 
 #include "symres/metadata/assembly.h"
-#include "symres/mono/type_speller.h"
+#include "symres/metadata/type_name.h"
 
 enum {
     MOST_ASSEMBLIES = 1 << 17, /* in one domain; old serializers leak one for each call */
@@ -36,14 +36,14 @@ const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, u
         return info;
 
     const MonoLayout *layout = mono_runtime_offsets(runtime);
-    g_autofree char *path = mono_read_name(memory, image + layout->image_path);
+    g_autofree char *path = memory_read_name(memory, image + layout->image_path);
     if (!path)
         return NULL;
     info = g_malloc0(sizeof(Image));
     *info = (MonoImageInfo){
         .address = image,
-        .assembly = mono_read_name(memory, image + layout->image_assembly_name),
-        .mvid = mono_read_name(memory, image + layout->image_mvid),
+        .assembly = memory_read_name(memory, image + layout->image_assembly_name),
+        .mvid = memory_read_name(memory, image + layout->image_mvid),
         .data = memory_read_u64(memory, image + layout->image_data),
         .size = memory_read_u32(memory, image + layout->image_size),
     };

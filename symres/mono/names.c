@@ -45,7 +45,7 @@ static char *read_outermost_namespace(const MonoLayout *layout, Memory *memory, 
     for (unsigned i = 0; i < MOST_NESTING; i++) {
         uint64_t outer = memory_read_u64(memory, klass + layout->class_nested_in);
         if (!outer)
-            return mono_read_name(memory, klass + layout->bpf.class_namespace);
+            return memory_read_name(memory, klass + layout->bpf.class_namespace);
         klass = outer;
     }
     return NULL;
@@ -130,7 +130,7 @@ MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint6
     uint32_t flags;
     if (!memory_read(memory, method + at->method_flags, &flags, sizeof flags))
         return NULL;
-    g_autofree char *name = mono_read_name(memory, method + at->method_name);
+    g_autofree char *name = memory_read_name(memory, method + at->method_name);
     unsigned kind = flags >> layout->method_wrapper_shift & WRAPPER_KIND_MASK;
     const char *wrapper = mono_layout_wrapper_kind(layout, kind);
     if (!name || (kind && !wrapper))

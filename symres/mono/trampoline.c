@@ -137,7 +137,7 @@ static GHashTable *generic_trampolines(const Process *process)
 static char *read_own_name(const Process *process, const JitInfo *info)
 {
     const struct mono_layout *at = mono_runtime_layout(process->runtime);
-    char *name = mono_read_name(process->memory, info->trampoline + at->trampoline_name);
+    char *name = memory_read_name(process->memory, info->trampoline + at->trampoline_name);
     if (!name || !g_str_has_prefix(name, GENERIC_PREFIX))
         return name;
     for (size_t i = 0; i < G_N_ELEMENTS(specific_kinds); i++)

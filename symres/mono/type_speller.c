@@ -8,18 +8,12 @@
 #include "symres/mono/images.h"
 
 enum {
-    MOST_NAME_LENGTH = 4096, /* of one identifier; compilers stop at 1,024 */
     MOST_TEXT_LENGTH = 65536,
     MOST_DEPTH = 128,
     MOST_STEPS = 8192,
     MOST_RANK = 32,
     ARGUMENT_COUNT_MASK = (1 << 22) - 1, /* MonoGenericInst.type_argc */
 };
-
-char *mono_read_name(Memory *memory, uint64_t address)
-{
-    return memory_read_string(memory, memory_read_u64(memory, address), MOST_NAME_LENGTH);
-}
 
 static const MonoLayout *layout_of(const TypeSpeller *speller)
 {
@@ -85,8 +79,8 @@ static void descend_once(TypeSpeller *speller, void (*spell)(TypeSpeller *, uint
 static void spell_plain_class(TypeSpeller *speller, uint64_t klass)
 {
     const MonoLayout *layout = layout_of(speller);
-    g_autofree char *name = mono_read_name(speller->memory, klass + layout->bpf.class_name);
-    g_autofree char *space = mono_read_name(speller->memory, klass + layout->bpf.class_namespace);
+    g_autofree char *name = memory_read_name(speller->memory, klass + layout->bpf.class_name);
+    g_autofree char *space = memory_read_name(speller->memory, klass + layout->bpf.class_namespace);
     uint64_t outer;
     if (!name || !space ||
         !memory_read(speller->memory, klass + layout->class_nested_in, &outer, sizeof outer)) {
@@ -190,7 +184,7 @@ static void spell_generic_parameter(TypeSpeller *speller, uint64_t parameter, co
     Memory *memory = speller->memory;
     uint64_t name_member = parameter + layout->parameter_name;
     bool named = has_name_member(speller, parameter) && pointer_at(speller, name_member);
-    g_autofree char *name = named ? mono_read_name(memory, name_member) : NULL;
+    g_autofree char *name = named ? memory_read_name(memory, name_member) : NULL;
     uint16_t number;
     if (name)
         g_string_append(speller->text, name);

@@ -25,6 +25,3 @@ void spell_class(TypeSpeller *speller, uint64_t klass);              /* MonoClas
 void spell_type_arguments(TypeSpeller *speller, uint64_t arguments); /* MonoGenericInst: "<A, B>" */
 void spell_parameters(TypeSpeller *speller, uint64_t signature);     /* "(A,B)" */
 void spell_gap(TypeSpeller *speller);
-
-/* The identifier that the `char *` at `address` points to; NULL if unreadable. */
-char *mono_read_name(Memory *memory, uint64_t address);

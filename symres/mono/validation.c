@@ -7,8 +7,8 @@
  */
 #include "symres/mono/validation.h"
 
+#include "symres/metadata/type_name.h"
 #include "symres/mono/jit_table.h"
-#include "symres/mono/type_speller.h"
 #include "symres/x86/mono_code.h"
 
 #include <string.h>
@@ -187,14 +187,14 @@ static bool class_fits(const MonoLayout *layout, Memory *memory, uint64_t klass)
     if (memory_read_u8(memory, type - TYPE_SIZE + layout->type_flags) !=
         1 << layout->type_by_ref_bit)
         return false;
-    g_autofree char *name = mono_read_name(memory, klass + layout->bpf.class_name);
-    g_autofree char *name_space = mono_read_name(memory, klass + layout->bpf.class_namespace);
+    g_autofree char *name = memory_read_name(memory, klass + layout->bpf.class_name);
+    g_autofree char *name_space = memory_read_name(memory, klass + layout->bpf.class_namespace);
     return kind && kind <= ELEMENT_MVAR && name && name_space;
 }
 
 static bool method_fits(const MonoLayout *layout, Memory *memory, const JitInfo *info)
 {
-    g_autofree char *name = mono_read_name(memory, info->method + layout->bpf.method_name);
+    g_autofree char *name = memory_read_name(memory, info->method + layout->bpf.method_name);
     uint64_t klass = memory_read_u64(memory, info->method + layout->bpf.method_class);
     return name && class_fits(layout, memory, klass) && epilog_fits(layout, memory, info);
 }
@@ -216,8 +216,8 @@ static bool images_fit(const LayoutTrial *trial, Memory *memory)
     for (unsigned i = 0; link && i < MOST_ASSEMBLIES; i++) {
         uint64_t assembly = memory_read_u64(memory, link);
         uint64_t image = memory_read_u64(memory, assembly + layout->assembly_image);
-        g_autofree char *mvid = mono_read_name(memory, image + layout->image_mvid);
-        g_autofree char *name = mono_read_name(memory, image + layout->image_assembly_name);
+        g_autofree char *mvid = memory_read_name(memory, image + layout->image_mvid);
+        g_autofree char *name = memory_read_name(memory, image + layout->image_assembly_name);
         uint16_t magic =
             memory_read_u16(memory, memory_read_u64(memory, image + layout->image_data));
         if (name && mvid && strlen(mvid) == MVID_LENGTH && memcmp(&magic, "MZ", sizeof magic) == 0)
