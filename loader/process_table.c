@@ -212,6 +212,18 @@ static void note_replaced_code(ProcessTable *table)
     stack_table_forget_frames(table->recorder->stacks);
 }
 
+/* An exec gives up the old memory some time before it is announced, if the disk is slow. */
+static bool runs_same_program(const ProcessTable *table, const Process *process)
+{
+    const AddressSpace *space = process->space;
+    bool readable = false;
+    uint8_t byte;
+    for (size_t i = 0; !readable && i < address_space_region_count(space); i++)
+        readable = memory_read(address_space_memory(space), address_space_region(space, i)->start,
+                               &byte, sizeof byte);
+    return readable && is_current(table, process->pid, process->serial);
+}
+
 void process_table_map(pid_t pid, const Mapping *mapping, uint64_t time, void *data)
 {
     ProcessTable *table = data;
@@ -227,7 +239,7 @@ void process_table_map(pid_t pid, const Mapping *mapping, uint64_t time, void *d
     Process *process = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
     /* Exec maps the next program before it says so. That is the successor's, who reads it anew. */
     if (!process || !process->space || time < process->opened_at ||
-        (!address_space_runtime_module(process->space) && !is_current(table, pid, process->serial)))
+        (!address_space_runtime_module(process->space) && !runs_same_program(table, process)))
         return;
     if (address_space_map(process->space, mapping))
         note_replaced_code(table);
