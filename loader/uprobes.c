@@ -2,6 +2,7 @@
 
 #include "loader/clock.h"
 #include "loader/error.h"
+#include "loader/probe_release.h"
 #include "loader/uprobe_multi.h"
 
 #include <errno.h>
@@ -52,10 +53,11 @@ static void close_attachment(void *data, G_GNUC_UNUSED void *unused)
     g_autofree Attachment *attachment = data;
     if (attachment->close_at)
         wait_until(attachment->close_at);
-    if (attachment->perf_link)
-        bpf_link__destroy(attachment->perf_link);
-    else
+    /* A window's link has no wait before its breakpoints go, and there are fifty a second. */
+    if (attachment->close_at && !attachment->perf_link)
         close(attachment->multi_link);
+    else
+        probe_release(attachment->multi_link, attachment->perf_link);
     g_atomic_int_add(attachment->closing, -1);
     g_atomic_rc_box_release(attachment->closing);
 }

@@ -10,11 +10,14 @@ import pathlib
 import random
 import re
 import select
+import signal
 import subprocess
 import time
 
+import pytest
+
 import runtimes
-from harness import MPROF, TIMEOUT, compile_program, mprof, probed_addresses, wait_until
+from harness import MPROF, TIMEOUT, attach, compile_program, mprof, probed_addresses, wait_until
 
 CYCLES = int(os.environ.get("MPROF_SOAK_CYCLES", 12))
 SEED = int(os.environ.get("MPROF_SOAK_SEED", 1))
@@ -81,6 +84,17 @@ def test_the_check_for_leftovers_sees_a_running_recorders_objects(runtime, start
     wait_until(lambda: probed_addresses(program.pid), "it records")
     assert {kind for kind, number in bpf_objects(recorder.pid) if exists(kind, number)} == \
         set(GET_NEXT_ID)
+
+
+@pytest.mark.parametrize("options", [[], ["--perf-uprobes"]], ids=["best", "perf"])
+def test_a_kill_while_probes_are_being_removed_leaves_none(runtime, start, options):
+    program = start(runtime.mono, compile_program("Extremes"), "pause")
+    recorder = attach(start, program.pid, "-e", "gc,jit", *options)
+    assert probed_addresses(program.pid)
+    recorder.send_signal(signal.SIGINT)
+    time.sleep(0.03)
+    recorder.kill()
+    wait_until(lambda: not probed_addresses(program.pid), "the probes are gone")
 
 
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
