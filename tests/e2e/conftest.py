@@ -1,8 +1,16 @@
+import os
 import subprocess
 
 import pytest
 
 import runtimes
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """MPROF_TEST_SHARE=2/3 runs every third test, from the second on."""
+    share, shares = map(int, os.environ.get("MPROF_TEST_SHARE", "1/1").split("/"))
+    items[:] = items[share - 1::shares]
 
 
 @pytest.fixture(autouse=True)

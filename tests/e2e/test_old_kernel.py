@@ -1,4 +1,4 @@
-"""What scripts/test-old-kernel runs first: one refusal by the verifier explains many failures."""
+"""What differs most between kernels. One refusal by the verifier explains many other failures."""
 import os
 
 from harness import folded, mprof, weight

@@ -175,6 +175,7 @@ def test_a_recording_is_reported_without_root_or_the_program(runtime):
     assert "Lifetime:Spin" in run("setpriv", "--bounding-set=-all", MPROF, "report").stdout
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("option", [
     "--profile=log:alloc,output=/dev/null",
     "--debugger-agent=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0",
