@@ -9,7 +9,7 @@ enum {
     /* With many threads the counts are read less often, to stay under one part in this many of
      * a CPU. */
     COUNTING_SHARE = 300,
-    READ_THREAD_NS = 2000,
+    READ_THREAD_NS = 3000,
     /* A trace is taken when one sample in this many is from a cycle that no trace shows. As many
      * must have been from a cycle in the window before: most loops end before a trace can begin. */
     CYCLE_SHARE = 8,

@@ -124,6 +124,19 @@ START_TEST(a_huge_object_is_counted_once_though_the_count_shows_it_late)
 }
 END_TEST
 
+START_TEST(a_pointer_that_is_read_as_a_count_adds_nothing)
+{
+    const double pointer = 0x7f3100000000;
+    Books books = open_books();
+    for (int period = 0; period < 10; period++) {
+        add_window(&books, SLOW, MB);
+        end_period(&books, MB + (period == 3 ? pointer : period == 3 + _i ? -pointer : 0));
+    }
+    close_books(&books);
+    ck_assert_double_eq_tol(books.by_stack[SLOW] + books.unseen, 10 * MB, 1);
+}
+END_TEST
+
 START_TEST(an_allocation_that_failed_does_not_hide_later_ones)
 {
     Books books = open_books();
@@ -269,6 +282,7 @@ UNIT_SUITE(alloc)
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);
     tcase_add_test(tests, a_burst_that_no_window_saw_is_nobody_s);
     tcase_add_test(tests, a_huge_object_is_counted_once_though_the_count_shows_it_late);
+    tcase_add_loop_test(tests, a_pointer_that_is_read_as_a_count_adds_nothing, 1, 10);
     tcase_add_test(tests, an_allocation_that_failed_does_not_hide_later_ones);
     tcase_add_test(tests, a_class_whose_caller_was_never_seen_has_none);
     tcase_add_test(tests, a_trace_finds_the_callers_in_a_cycle);

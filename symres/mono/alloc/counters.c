@@ -27,21 +27,32 @@ bool alloc_counts_exist(const AllocSites *sites)
     return sites->thread_list || sites->boehm.allocated[0];
 }
 
+/* A thread that has just ended leaves freed memory, so its link must be the same afterwards. */
+static bool read_thread(const AllocSites *sites, Memory *memory, uint64_t link_at, ListNode *node,
+                        AllocThreadCount *thread)
+{
+    uint64_t link = node->link, info = link & ~(uint64_t)LIST_MARKS;
+    Tlab tlab;
+    if (!memory_read(memory, info + sites->tlab_next - offsetof(Tlab, next), &tlab, sizeof tlab) ||
+        !memory_read(memory, info, node, sizeof *node))
+        return false;
+    uint64_t used = tlab.next - tlab.start;
+    *thread =
+        (AllocThreadCount){node->pthread, tlab.retired_bytes + (used <= ALLOC_BLOCK ? used : 0)};
+    return memory_read_u64(memory, link_at) == link;
+}
+
 static bool read_sgen(const AllocSites *sites, Memory *memory, uint64_t bias, AllocCounts *counts)
 {
     ListNode node;
-    if (!memory_read(memory, bias + sites->thread_list, &node.link, sizeof node.link))
+    uint64_t link_at = bias + sites->thread_list;
+    if (!memory_read(memory, link_at, &node.link, sizeof node.link))
         return false;
-    for (uint64_t info; (info = node.link & ~(uint64_t)LIST_MARKS);) {
-        Tlab tlab;
+    for (uint64_t info; (info = node.link & ~(uint64_t)LIST_MARKS); link_at = info) {
+        AllocThreadCount thread;
         if (counts->threads->len == MOST_THREADS ||
-            !memory_read(memory, info + sites->tlab_next - offsetof(Tlab, next), &tlab,
-                         sizeof tlab) ||
-            !memory_read(memory, info, &node, sizeof node))
+            !read_thread(sites, memory, link_at, &node, &thread))
             return false;
-        uint64_t used = tlab.next - tlab.start;
-        AllocThreadCount thread = {node.pthread,
-                                   tlab.retired_bytes + (used <= ALLOC_BLOCK ? used : 0)};
         counts->bytes += thread.bytes;
         g_array_append_val(counts->threads, thread);
     }

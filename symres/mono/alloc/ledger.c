@@ -13,6 +13,10 @@
 
 #include <math.h>
 
+/* Beyond any process: arrays of 128 GB at a stroke, and a terabyte a second. */
+#define MOST_BYTES_AT_ONCE (INT64_C(1) << 37)
+#define MOST_BYTES_PER_NS 1000
+
 enum {
     RATES = 8,        /* each four times the one before */
     LOWEST_RATE = 32, /* bytes a microsecond; up to about here, nothing is missed */
@@ -171,6 +175,13 @@ static bool is_leap(const AllocCounts *counts, double unexplained)
     return unexplained < -LEAST_LEAP || (counts->threads->len && unexplained > LEAST_LEAP);
 }
 
+/* Such a reading can be the start of the next stretch, but never the end of one. */
+static bool is_absurd(const AllocLedger *ledger, const AllocCounts *counts, uint64_t now)
+{
+    double gain = (int64_t)(counts->bytes - ledger->rest.bytes);
+    return fabs(gain) > MOST_BYTES_AT_ONCE + (double)(now - ledger->counted_at) * MOST_BYTES_PER_NS;
+}
+
 static gboolean has_gone(G_GNUC_UNUSED void *thread_pointer, void *value, void *data)
 {
     AllocLedger *ledger = data;
@@ -290,13 +301,14 @@ static void charge(AllocLedger *ledger, bool only_certain)
 void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t now)
 {
     bool first = !ledger->reading;
+    bool absurd = is_absurd(ledger, counts, now);
     ledger->rest.gain = unexplained_gain(ledger, counts);
-    ledger->doubted = !first && !ledger->doubted && is_leap(counts, ledger->rest.gain);
+    ledger->doubted = !first && !ledger->doubted && (absurd || is_leap(counts, ledger->rest.gain));
     if (ledger->doubted)
         return;
     charge(ledger, true);
     update_threads(ledger, counts);
-    if (first) {
+    if (first || absurd) {
         g_ptr_array_set_size(ledger->booked, ledger->samples->len);
     } else {
         book_gains(ledger, (int64_t)(counts->bytes - ledger->rest.bytes), now - ledger->counted_at);
