@@ -5,7 +5,7 @@
 
 #define BUDGET_SECOND 1000000000ULL
 #define BUDGET_BURST (2 * BUDGET_SECOND) /* the credit that can be saved up */
-#define BUDGET_STEP (BUDGET_SECOND / 16) /* each such debt beyond that halves the chance */
+#define BUDGET_STEP (BUDGET_SECOND / 32) /* each such debt beyond that halves the chance */
 #define BUDGET_MOST_STEPS 24
 
 /* Races between CPUs blur the debt, but never the weights, and so cause no bias. */

@@ -179,8 +179,7 @@ __noinline int capture_window(struct walk *walk)
     __u32 index = stack_window_index(walk->window_address);
     if (walk->window_hashes[index] != walk->word) {
         /* Leave room for the records that cannot be done without. */
-        if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
-            bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3)
+        if (ring_is_fuller_than(STACK_COPIES_PERCENT))
             return false;
         struct stack_window_record *record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
         if (!record)

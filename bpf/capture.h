@@ -2,6 +2,9 @@
 #pragma once
 
 #include "bpf/events.h"
+
+/* Of the ring. Past this, a stack that user space has to finish is cut short. */
+#define STACK_COPIES_PERCENT 75
 #include "bpf/walk.h"
 
 /* A uprobe can be preempted, or interrupted by a sample, so scratch space is claimed. */

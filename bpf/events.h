@@ -56,6 +56,12 @@ static __always_inline bool record_send(void *record, __u64 size, enum urgency u
     return !bpf_ringbuf_output(&ring, record, size, ring_wake_flag(urgency));
 }
 
+static __always_inline bool ring_is_fuller_than(__u64 percent)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) * 100 >
+           bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) * percent;
+}
+
 /* Counts an observation that will not be reported. */
 static __always_inline void event_lose(enum source_id source, enum loss_reason reason)
 {

@@ -3,7 +3,8 @@
 #include "bpf/capture.h"
 #include "bpf/probe.h"
 
-#define STACKS_PER_SECOND 1000
+/* Twice what the windows in a flood let through, so that there every throw has its stack. */
+#define STACKS_PER_SECOND 2000
 
 static struct budget budget;
 
@@ -17,7 +18,9 @@ int exception_throw(struct pt_regs *registers)
         return 0;
     throw.subject = probe_object_class(&probe, probe_argument(&probe, 0));
     capture_class(&throw.header, &probe.site->layout, throw.subject);
-    throw.value = budget_admit(&budget, throw.header.time, STACKS_PER_SECOND);
+    /* The first burst from new code can fill the ring with copies before any rule is published. */
+    if (!ring_is_fuller_than(STACK_COPIES_PERCENT - 3))
+        throw.value = budget_admit(&budget, throw.header.time, STACKS_PER_SECOND);
     if (throw.value)
         throw.stack = capture_stack(&throw.header, NULL);
     if (!record_send(&throw, sizeof throw, URGENCY_NONE))

@@ -102,7 +102,8 @@ static void begin_flood(Pacer *pacer, uint64_t now)
     if (!counter_agrees(pacer))
         return;
     pacer->flooded = pacer->ever_flooded = true;
-    pacer->due = now + pacer->period / 4;
+    /* Not before the budget for stacks has recovered, or very few would stand for very many. */
+    pacer->due = now + MAX(pacer->period / 4, LINK_PERIOD);
     uprobes_detach(pacer->probes);
 }
 
