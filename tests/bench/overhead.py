@@ -17,7 +17,7 @@ from measure import (against_baseline, excess, heading, percent, row, seconds, s
 RECORD = [MPROF, "record", "-q", "-o", "out"]
 PERF = ["perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", 999, "-o", "out"]
 CPU_ONLY = [*RECORD, "-e", "cpu", "-F", 999, "--"]
-SERVER_ROUNDS = 5  # for each of the others: its pace varies by several percent from second to second
+SERVER_ROUNDS = 5  # for each round, since its pace varies by several percent each second
 EXTREMES = {
     "allocate": "allocation, flat out",
     "throw": "100,000 throws a second",

@@ -15,7 +15,7 @@ SEED = os.environ.get("MPROF_TEST_SEED", "7")
 SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
 PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
             "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
-# Where Boehm falls short of the usual bounds. docs/allocations.md says why.
+# How far Boehm is known to fall short of the usual bounds. docs/allocations.md says why.
 BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035},
                 "threads": {"classes": 0.035}}
 MODERN_BOEHM_LIMITS = {"large": {"classes": 0.08, "methods": 0.1}}
@@ -53,12 +53,21 @@ def check(truth, total=0.01, classes=0.02, methods=0.05):
             {name: truth[name] / truth["total"] for name in names}, abs=tolerance), f"seed {SEED}"
 
 
+def check_despite(truth, limits):
+    """Past a known limit it fails. Between that and the usual bound, it counts as skipped."""
+    check(truth, **limits)
+    try:
+        check(truth)
+    except AssertionError:
+        pytest.xfail(f"outside the usual bounds, but within the known limit {limits}")
+
+
 @pytest.mark.timing
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_total_and_shares_agree_with_the_program(runtime, pattern):
     known = BOEHM_LIMITS.get(pattern, {}) if runtime.collector == "boehm" else {}
-    check(record(runtime, pattern), **known)
+    check_despite(record(runtime, pattern), known)
 
 
 @pytest.mark.timing
@@ -71,7 +80,7 @@ def test_later_runtimes_agree_too(runtime):
 @runtimes.on(runtimes.BDWGC)
 @pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "large", "huge"])
 def test_a_modern_boehm_agrees_too(runtime, pattern):
-    check(record(runtime, pattern), **MODERN_BOEHM_LIMITS.get(pattern, {}))
+    check_despite(record(runtime, pattern), MODERN_BOEHM_LIMITS.get(pattern, {}))
 
 
 @runtimes.on(runtimes.BDWGC)
@@ -92,7 +101,7 @@ def test_a_boehm_that_hides_its_count_gives_no_estimate_but_can_be_counted(runti
 @runtimes.on(runtimes.V5_14)
 @pytest.mark.parametrize("pattern", ["slow", "mixed"])
 def test_a_runtime_that_keeps_no_count_has_a_rougher_total(runtime, pattern):
-    check(record(runtime, pattern), total=0.15)
+    check_despite(record(runtime, pattern), {"total": 0.15})
 
 
 @pytest.mark.timing
@@ -100,7 +109,7 @@ def test_a_runtime_that_keeps_no_count_has_a_rougher_total(runtime, pattern):
 def test_the_plugin_that_allocates_is_blamed_not_the_one_that_collects(runtime):
     truth = record(runtime, "plugins")
     assert truth["method Sites:Site0"] > 2 * truth["method Sites:Site1"]
-    check(truth, classes=0.05)
+    check_despite(truth, {"classes": 0.05})
 
 
 @pytest.mark.timing

@@ -58,15 +58,23 @@ def test_stacks_are_whole_and_named(runtime, mode):
 @pytest.mark.timing
 @runtimes.on(*RUN_IMAGES)
 def test_stubs_of_a_full_image_say_where_they_lead(runtime):
-    stacks = profile(compile_application(runtime, "full"), 400)
-    callees = {stack[-1] for stack in stacks if stack[-2:-1] == ("Early.Program:Stubs (int)_[j]",)}
-    # An unbox stub is two instructions, so either of the two may get no sample of its own.
+    application = compile_application(runtime, "full")
+    expected = [r".*\[trampoline unbox\] Early.Dot:",
+                r"\[trampoline imt\] .*Early.IShape:Pick<string> ",
+                r"\[trampoline rgctx\] .*Early.Dot:Pick<T_REF> "]
+    callees = set()
+
+    def unseen():
+        return [each for each in expected if not any(re.match(each, name) for name in callees)]
+
+    # A stub is a few instructions. In some address layouts, the CPU is never interrupted in one.
+    for _ in range(6):
+        if unseen():
+            callees |= {stack[-1] for stack in profile(application, 400)
+                        if stack[-2:-1] == ("Early.Program:Stubs (int)_[j]",)}
+    assert not unseen()
     unboxed = {name.partition("[trampoline unbox]")[2] for name in callees if "unbox" in name}
-    assert unboxed and unboxed <= {" Early.Dot:Area (int)", " Early.Dot:Pick<T_REF> (T_REF,T_REF)"}
-    assert any(re.match(r"\[trampoline imt\] .*Early.IShape:Pick<string> ", name)
-               for name in callees)
-    assert any(re.match(r"\[trampoline rgctx\] .*Early.Dot:Pick<T_REF> ", name)
-               for name in callees)
+    assert unboxed <= {" Early.Dot:Area (int)", " Early.Dot:Pick<T_REF> (T_REF,T_REF)"}
 
 
 @runtimes.on(*RUN_IMAGES)
