@@ -113,4 +113,4 @@ def test_time_in_a_stopped_process_is_called_so(start):
     row = threads(data)["spinner"]
     assert row["value"] == pytest.approx(data["recording"]["duration_ns"], rel=0.02)
     [stopped] = [each["percent"] for each in row["reasons"] if each["name"] == "stopped"]
-    assert stopped / 100 * row["value"] == pytest.approx(1.5e9, rel=0.1)
+    assert stopped / 100 * row["blocked_ns"] == pytest.approx(1.5e9, rel=0.1)
