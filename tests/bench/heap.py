@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Times `heap` on ten million objects, beside the pause of Mono's own heap shot.
 
-With --scale, as in `make bench`, it also takes a hundred million, which needs about 12 GB of memory.
+With --scale, as in `make bench`, it also takes a hundred million, which needs 12 GB of memory.
 It exits with 1 if a goal is missed.
 """
 import argparse
