@@ -53,8 +53,7 @@ static __always_inline __u64 find_vtable(const struct probe *probe, const struct
 
 /*
  * Picks one hit for each `interval` of bytes. Each stratum counts its own, so that the shares of
- * the classes are far steadier than if picks were independent. Turns vary, to keep step with no
- * cycle.
+ * the classes are steadier than if picks were independent. Turns vary, to keep step with no cycle.
  */
 static __always_inline bool is_picked(struct alloc_gate *gate, __u64 kind, __u64 bytes,
                                       __u64 interval)
