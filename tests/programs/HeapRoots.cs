@@ -35,6 +35,7 @@ class ByTwoRoots { }
 class Key { }
 class ByLiveKey { }
 class ChainedKey { }
+// No array ever holds the dead ones: one stale word on a stack would keep them all.
 class DeadKey { }
 class ByDeadKey { public object Key; }
 class ByDeadTable { }
@@ -133,9 +134,10 @@ static class HeapRoots
             GCHandle.Alloc(held);
         for (int i = 0; i < 114; i++)
             GCHandle.Alloc(new ByPinnedHandle[1], GCHandleType.Pinned);
-        weak = Array.ConvertAll(Many<OnlyWeak>(115), o => new WeakReference(o));
+        weak = Array.ConvertAll(new int[115], _ => new WeakReference(new OnlyWeak()));
         GCHandle.Alloc(new OnlyWeak(), GCHandleType.WeakTrackResurrection);
-        Many<Garbage>(1000);
+        for (int i = 0; i < 1000; i++)
+            GC.KeepAlive(new Garbage());
     }
 
     static void FillWeakTables()
@@ -150,8 +152,10 @@ static class HeapRoots
         for (int i = links.Length - 1; i > 0; i--)
             table.Add(links[i - 1], links[i]);
         table.Add(secret, links[0]);
-        foreach (var dead in Many<DeadKey>(17))
+        for (int i = 0; i < 17; i++) {
+            var dead = new DeadKey();
             table.Add(dead, new ByDeadKey { Key = dead });
+        }
     }
 
     static void FillDeadTable()
