@@ -33,7 +33,10 @@ def test_inlined_and_generic_methods_count_as_run(runtime):
 
 def test_it_agrees_with_monos_coverage_profiler(runtime):
     program = compile_program("Called", "-debug")
-    run(runtime.mono, "--debug", "--profile=coverage:output=mono.xml", program)
+    # Mono's profiler can corrupt its own heap when it also instruments the class library.
+    pathlib.Path("filter").write_text("+[Called]\n")
+    run(runtime.mono, "--debug", "--profile=coverage:output=mono.xml,covfilter-file=filter",
+        program)
     ran = {}  # Mono lists each instantiation of a method apart
     for method in ElementTree.parse("mono.xml").iter("method"):
         if method.get("assembly") == "Called" and len(method):
