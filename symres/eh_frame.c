@@ -5,6 +5,7 @@
  */
 #include "symres/eh_frame.h"
 
+#include "symres/x86/bare_code.h"
 #include "symres/x86/cfi.h"
 
 #include <dwarf.h>
@@ -40,8 +41,8 @@ struct EhFrame {
     size_t count;
     Dwarf_CFI *cfi;
     bool cfi_opened;
-    BareCode bare[BARE_CODE_MAX];
-    size_t bare_count;
+    uint64_t entry_point;
+    GArray *bare; /* of BareCode; NULL until it is first needed */
 };
 
 static void read_table(EhFrame *frames)
@@ -61,16 +62,19 @@ EhFrame *eh_frame_new(ElfFile *file, AddressRange header, uint64_t entry_point)
     EhFrame *frames = g_new0(EhFrame, 1);
     frames->file = file;
     frames->base = header.start;
+    frames->entry_point = entry_point;
     if (header.end > header.start)
         read_table(frames);
-    frames->bare_count = cfi_find_bare_code(file, entry_point, frames->bare);
     return frames;
 }
 
 void eh_frame_free(EhFrame *frames)
 {
-    if (frames && frames->cfi)
+    if (!frames)
+        return;
+    if (frames->cfi)
         dwarf_cfi_end(frames->cfi);
+    g_clear_pointer(&frames->bare, g_array_unref);
     g_free(frames);
 }
 
@@ -128,31 +132,38 @@ static bool described_function(const EhFrame *frames, uint64_t address, AddressR
            address_range_holds(*range, address);
 }
 
-static const BareCode *bare_code_at(const EhFrame *frames, uint64_t address)
+static bool is_described(uint64_t address, const void *frames)
 {
-    for (size_t i = 0; i < frames->bare_count; i++)
-        if (address_range_holds(frames->bare[i].range, address))
-            return &frames->bare[i];
-    return NULL;
+    AddressRange range;
+    return described_function(frames, address, &range);
 }
 
-bool eh_frame_function(const EhFrame *frames, uint64_t address, AddressRange *range)
+static const GArray *bare_code(EhFrame *frames)
+{
+    if (!frames->bare)
+        frames->bare = bare_code_find(frames->file, frames->entry_point, is_described, frames);
+    return frames->bare;
+}
+
+bool eh_frame_function(EhFrame *frames, uint64_t address, AddressRange *range)
 {
     if (described_function(frames, address, range))
         return true;
-    const BareCode *bare = bare_code_at(frames, address);
+    const BareCode *bare = bare_code_at(bare_code(frames), address);
     if (bare)
-        *range = bare->range;
+        *range = (AddressRange){bare->function, bare->range.end};
     return bare != NULL;
 }
 
-static struct unwind_rule undescribed_rule(const EhFrame *frames, uint64_t address, uint64_t *end)
+static struct unwind_rule undescribed_rule(EhFrame *frames, uint64_t address, uint64_t *end)
 {
     *end = start_at(frames, index_after(frames, address));
-    for (size_t i = 0; i < frames->bare_count; i++)
-        if (frames->bare[i].range.start > address)
-            *end = MIN(*end, frames->bare[i].range.start);
-    const BareCode *bare = bare_code_at(frames, address);
+    for (guint i = 0; i < bare_code(frames)->len; i++) {
+        uint64_t start = g_array_index(frames->bare, BareCode, i).range.start;
+        if (start > address)
+            *end = MIN(*end, start);
+    }
+    const BareCode *bare = bare_code_at(bare_code(frames), address);
     if (!bare)
         return (struct unwind_rule){.kind = UNWIND_NONE};
     *end = MIN(*end, bare->range.end);

@@ -11,5 +11,5 @@ void eh_frame_free(EhFrame *frames);
 
 size_t eh_frame_function_count(const EhFrame *frames);
 bool eh_frame_function_at(const EhFrame *frames, size_t index, AddressRange *range);
-bool eh_frame_function(const EhFrame *frames, uint64_t address, AddressRange *range);
+bool eh_frame_function(EhFrame *frames, uint64_t address, AddressRange *range);
 struct unwind_rule eh_frame_rule(EhFrame *frames, uint64_t address, uint64_t *end);

@@ -69,10 +69,10 @@ bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);
 /* From now on, counts the global symbols in .symtab as exports too. */
 void elf_file_export_symtab(ElfFile *file);
 
-/* The bounds of the function that holds `address`, from .eh_frame. */
+/* The bounds of the function that holds `address`. Without CFI, its end may come early. */
 bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range);
 
-/* Every such function, in order of address. False for an index whose entry is damaged. */
+/* Every function in .eh_frame, in order of address. False for a damaged entry. */
 size_t elf_file_function_count(ElfFile *file);
 bool elf_file_function_at(ElfFile *file, size_t index, AddressRange *range);
 

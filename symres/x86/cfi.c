@@ -1,14 +1,11 @@
 #include "symres/x86/cfi.h"
 
+#include "symres/x86/plt.h"
+
 #include <dwarf.h>
 
 enum {
-    WORD = 8,
-    PLT_SLOT = 16,
-    PLT_PUSH_START = 6, /* a lazy slot is `jmp *GOT(%rip); push $index; jmp header` */
-    PLT_PUSH_END = 11,
-    PUSH_IMMEDIATE = 0x68,
-    ENTRY_CODE_MAX = 96,
+    WORD = 8
 };
 
 static const struct unwind_rule UNSUPPORTED = {.kind = UNWIND_UNSUPPORTED};
@@ -112,56 +109,4 @@ struct unwind_rule cfi_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
     if (fp.how == SAVED_AT_FP && rule.cfa_register != REG_SP)
         rule.saved_fp = UNWIND_SAVED_AT_FP;
     return rule;
-}
-
-/* How `_start` begins and ends, in crt1.o and in ld.so. */
-static const struct {
-    const char *first, *last;
-    size_t operand; /* bytes between `last` and the closing `final` byte */
-    uint8_t final;
-} ENTRY_SHAPES[] = {
-    {"\x31\xed\x49\x89\xd1", "\xe8", 4, 0xf4},     /* xor ebp,ebp; mov r9,rdx ... call; hlt */
-    {"\x31\xed\x49\x89\xd1", "\xff\x15", 4, 0xf4}, /* the same, calling through the GOT */
-    {"\x48\x89\xe7\xe8", "\x41\xff", 0, 0xe4},     /* mov rdi,rsp; call ... jmp r12 */
-};
-
-/* The size of `_start`, or 0: a library's entry point may be any function at all. */
-static size_t entry_code_size(const uint8_t *code)
-{
-    static const char endbr64[] = "\xf3\x0f\x1e\xfa";
-    size_t skipped = memcmp(code, endbr64, strlen(endbr64)) == 0 ? strlen(endbr64) : 0;
-    for (size_t at = skipped; at < ENTRY_CODE_MAX; at++) {
-        for (size_t i = 0; i < G_N_ELEMENTS(ENTRY_SHAPES); i++) {
-            const char *first = ENTRY_SHAPES[i].first, *last = ENTRY_SHAPES[i].last;
-            size_t final = at + strlen(last) + ENTRY_SHAPES[i].operand;
-            if (final < ENTRY_CODE_MAX && code[final] == ENTRY_SHAPES[i].final &&
-                memcmp(code + at, last, strlen(last)) == 0 &&
-                memcmp(code + skipped, first, strlen(first)) == 0)
-                return final + 1;
-        }
-    }
-    return 0;
-}
-
-size_t cfi_find_bare_code(ElfFile *file, uint64_t entry_point, BareCode found[BARE_CODE_MAX])
-{
-    size_t count = 0;
-    const uint8_t *code = elf_file_bytes(file, entry_point, ENTRY_CODE_MAX);
-    size_t size = code ? entry_code_size(code) : 0;
-    if (size)
-        found[count++] = (BareCode){{entry_point, entry_point + size}, {.kind = UNWIND_ROOT}};
-
-    AddressRange range;
-    if (elf_file_section(file, ".plt", &range)) {
-        range.start += PLT_SLOT; /* the header, which runs only on a symbol's first call */
-        code = elf_file_bytes(file, range.start, PLT_SLOT);
-        if (code && code[PLT_PUSH_START] == PUSH_IMMEDIATE)
-            found[count++] = (BareCode){range, based_on(UNWIND_PLT, REG_SP, WORD)};
-    }
-    /* These slots only jump. */
-    if (elf_file_section(file, ".plt.got", &range))
-        found[count++] = (BareCode){range, based_on(UNWIND_REGISTER, REG_SP, WORD)};
-    if (elf_file_section(file, ".plt.sec", &range))
-        found[count++] = (BareCode){range, based_on(UNWIND_REGISTER, REG_SP, WORD)};
-    return count;
 }

@@ -54,14 +54,6 @@ def weight(stacks, text):
     return sum(n for stack, n in stacks.items() if any(text in frame for frame in stack))
 
 
-def without_exit_stubs(stacks):
-    """A stripped file's __do_global_dtors_aux has no name or bounds, and may get a sample."""
-    stubs = {stack: n for stack, n in stacks.items()
-             if stack[:2] == ("[broken: no unwind information]", "[unknown]")}
-    assert sum(stubs.values()) <= 2, stubs
-    return stacks - collections.Counter(stubs)
-
-
 def facts(output):
     """What a test program says of itself, on lines of the form `NAME=NUMBER`."""
     pairs = (line.rsplit("=", 1) for line in output.splitlines() if "=" in line)

@@ -5,7 +5,7 @@ import pytest
 
 import runtimes
 from aot_images import RUN_IMAGES, compile_application
-from harness import folded, mprof, weight, without_exit_stubs
+from harness import folded, mprof, weight
 
 MAIN = "Early.Program:Main (string[])_[j]"
 REPEAT = "Early.Program:Repeat (System.Action`1<int>)_[j]"
@@ -29,7 +29,7 @@ CALLS = [
 def profile(application, milliseconds):
     mprof("record", "-q", "-e", "cpu", "-F", 1999, "-o", "aot.mprof", "--", *application.command,
           milliseconds, env=application.environment)
-    return without_exit_stubs(folded("aot.mprof"))
+    return folded("aot.mprof")
 
 
 def badly_named(stacks):

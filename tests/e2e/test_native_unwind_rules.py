@@ -1,13 +1,14 @@
 """Function bounds and unwind rules from .eh_frame, against readelf's reading of it."""
 import bisect
 import collections
+import os
 import re
 
 import pytest
 
 import runtimes
 from harness import ROOT, run
-from native import LIBC, build_library, functions
+from native import LIBC, build_library, functions, symbolize
 
 LOADER = "/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
 NONE, REGISTER, INDIRECT, PLT, SIGNAL, COMPILED, ROOT_FRAME, UNSUPPORTED = range(8)
@@ -117,3 +118,29 @@ def test_plt_rules_follow_the_push_in_each_stub(flags):
     assert pushes
     for push in pushes:
         assert (table.cfa_offset(push), table.cfa_offset(push + 5)) == (8, 16)
+
+
+def check_exit_stub(original, stripped):
+    """It saves registers on one path only, and ends with the `ret` that the other path takes."""
+    code = run("objdump", "--disassemble=__do_global_dtors_aux", "--no-show-raw-insn", original)
+    steps = [(int(address, 16), text)
+             for address, text in re.findall(r"^ +(\w+):\t(.*)", code.stdout, re.M)
+             if not re.search("nop|xchg", text)]
+    table, depth = Table(stripped), 8
+    for address, text in steps:
+        assert table.cfa_offset(address) == depth
+        assert table.at(address).fp == (-16 if depth > 8 else 0)
+        depth += 8 * (text.startswith("push") - text.startswith("pop"))
+    names = symbolize([address for address, _ in steps], "names", stripped)
+    assert set(names) == {f"{os.path.basename(stripped)}+{steps[0][0]:#x}"}
+
+
+@pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-fuse-ld=lld"])
+def test_a_librarys_exit_stub_has_rules_and_a_name_though_no_cfi(flags):
+    run("strip", "-o", "stripped.so", build_library("lib.so", flags))
+    check_exit_stub("lib.so", "stripped.so")
+
+
+@runtimes.on(runtimes.V6_12_90, runtimes.V5_14, runtimes.V4_8)
+def test_the_exit_stubs_of_other_toolchains_have_them_too(runtime):
+    check_exit_stub(runtime.original, runtime.mono)

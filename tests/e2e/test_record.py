@@ -13,7 +13,7 @@ import pytest
 
 import runtimes
 from harness import (MPROF, TIMEOUT, attach, compile_program, folded, mprof, probed_addresses, run,
-                     stop, summary, wait_until, weight, without_exit_stubs)
+                     stop, summary, wait_until, weight)
 
 FOREVER = 600000
 
@@ -111,7 +111,7 @@ def test_a_short_life_is_recorded_whole(runtime, end):
     assert re.search(r"Lifetime-\d+-\d+\.mprof", report.stderr) and "cut short" not in report.stdout
     stacks = folded(*glob.glob("*.mprof"))
     assert weight(stacks, "Lifetime:Spin (int)") > 20
-    assert weight(without_exit_stubs(stacks), "[unknown]") == 0
+    assert weight(stacks, "[unknown]") == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
