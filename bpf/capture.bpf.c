@@ -200,6 +200,7 @@ static long copy_window(__u32 turn, struct walk **context)
 {
     struct walk *walk = *context;
     bool sent = capture_window(walk);
+    walk->stack.cut_short = !sent;
     walk->window_address += STACK_WINDOW;
     return sent ? REPEAT_AGAIN : REPEAT_DONE;
 }

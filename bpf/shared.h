@@ -244,6 +244,7 @@ struct stack_record {
     __u32 retirements;                     /* when it was taken */
     struct unwind_registers registers;     /* where a deferred walk goes on */
     __u32 slot;                            /* of `walks` */
+    __u32 cut_short;                       /* the ring had no room for all of its windows */
     __u64 copied[STACK_COPY_WINDOWS / 64]; /* bit set of the windows that hold a deferred stack */
     __u64 kernel[KERNEL_FRAME_LIMIT];
     struct stack_frame frames[STACK_FRAME_LIMIT]; /* innermost first */

@@ -249,6 +249,8 @@ const struct stack_record *unwinder_walk(Unwinder *unwinder, Process *process,
     }
     if (walk->stack.end == STACK_DEFERRED)
         walk->stack.end = has_gone(process) ? STACK_PROCESS_GONE : STACK_UNKNOWN_CODE;
+    if (walk->stack.end == STACK_UNREADABLE && start->cut_short)
+        walk->stack.end = STACK_BUFFER_FULL;
     return &walk->stack;
 }
 
