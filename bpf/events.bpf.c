@@ -3,6 +3,7 @@
 #include "bpf/tracked.h"
 
 #define SHUTDOWN_NS 100000000
+#define WAKING_PERCENT 6 /* of the ring: that much wakes the reader, urgent or not */
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -81,9 +82,7 @@ __noinline int ring_wake_flag(__u32 urgency)
 {
     if (urgency == URGENCY_SOON && bpf_ktime_get_ns() - shutdown_at < SHUTDOWN_NS)
         urgency = URGENCY_NOW;
-    if (wake_for == URGENCY_NONE ||
-        (urgency < wake_for && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
-                                   bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 16))
+    if (wake_for == URGENCY_NONE || (urgency < wake_for && !ring_is_fuller_than(WAKING_PERCENT)))
         return BPF_RB_NO_WAKEUP;
     wake_for = URGENCY_NONE;
     return BPF_RB_FORCE_WAKEUP;

@@ -14,6 +14,7 @@
 #define GC_POST_STOP_WORLD 7 /* MonoProfilerGCEvent */
 #define THREAD_LIMIT 4096
 #define SHORT_STRING 48
+#define STRINGS_PERCENT 75 /* of the ring */
 #define WAKE_INTERVAL_NS 2000000
 
 /* MonoString, which the embedding API's users know, and so has never changed. */
@@ -97,8 +98,7 @@ static __always_inline void send_units(const struct record_header *header,
                                        __u64 capacity)
 {
     /* Leave room for the records that cannot be done without. */
-    bool room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
-                bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3;
+    bool room = !ring_is_fuller_than(STRINGS_PERCENT);
     struct path_string_record *record =
         room ? bpf_ringbuf_reserve(&ring, sizeof *record + capacity * sizeof(__u16), 0) : NULL;
     if (!record) {
