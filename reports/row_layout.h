@@ -1,7 +1,7 @@
 /* The model's structs seen as rows of integers, so that one piece of code can store any of them. */
 #pragma once
 
-#include "reports/profile.h"
+#include "reports/rows.h"
 
 typedef enum {
     REFERS_TO_NOTHING,

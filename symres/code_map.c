@@ -108,7 +108,8 @@ static char *name_compiled(const Reading *reading, const JitInfo *info)
     /* At any moment a dynamic method can go, and another take the very same addresses. */
     g_autofree char *before = read_name(reading, live, info);
     JitInfo now;
-    bool alive = jit_table_find(runtime, live, info->code_start, &now) && same_code(&now, info);
+    bool alive =
+        mono_runtime_find_code(runtime, live, info->code_start, &now) && same_code(&now, info);
     g_autofree char *after = alive ? read_name(reading, live, info) : NULL;
     return g_strcmp0(before, after) == 0 ? g_steal_pointer(&after) : NULL;
 }
@@ -137,7 +138,7 @@ static int compare_starts(const void *left, const void *right)
 static GArray *list_table(const Reading *reading)
 {
     GArray *table =
-        jit_table_list(reading->map->runtime, address_space_memory(reading->map->space));
+        mono_runtime_list_code(reading->map->runtime, address_space_memory(reading->map->space));
     g_array_sort(table, compare_starts);
     return table;
 }

@@ -70,7 +70,7 @@ CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint6
 {
     CompiledCode *code = g_new0(CompiledCode, 1);
     MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
-    if (!runtime || !jit_info_read(runtime, memory, jit_info, &code->info))
+    if (!runtime || !jit_info_read(mono_runtime_offsets(runtime), memory, jit_info, &code->info))
         return code;
 
     Trampoline trampoline;
@@ -95,7 +95,7 @@ CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint6
 GPtrArray *symbolizer_list_code(Symbolizer *symbolizer, Memory *memory)
 {
     g_autoptr(GArray) entries =
-        jit_table_list(address_space_runtime(symbolizer->space, NULL), memory);
+        mono_runtime_list_code(address_space_runtime(symbolizer->space, NULL), memory);
     GPtrArray *codes = g_ptr_array_new_full(entries->len, (GDestroyNotify)compiled_code_free);
     for (guint i = 0; i < entries->len; i++)
         g_ptr_array_add(codes, symbolizer_read_code(symbolizer, memory,
@@ -126,7 +126,7 @@ static SequencePoints *read_points(Symbolizer *symbolizer, Memory *memory, const
 {
     MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
     JitInfo now;
-    if (!jit_info_read(runtime, memory, code->info.address, &now) ||
+    if (!jit_info_read(mono_runtime_offsets(runtime), memory, code->info.address, &now) ||
         now.method != code->info.method || now.code_start != code->info.code_start)
         return NULL;
     /* Mono rebuilds its table of them as it grows, so cached pages of it may not fit together. */

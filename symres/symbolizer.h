@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symres/assembly_set.h"
-#include "symres/mono/jit_table.h"
+#include "symres/mono/runtime.h"
 #include "symres/mono/sequence_points.h"
 #include "symres/perf_map.h"
 

@@ -1,7 +1,7 @@
 /* Which thread a sleeping thread depends on. It serves one look, and reads only what is asked. */
 #pragma once
 
-#include "loader/threads/look.h"
+#include "loader/threads/thread_view.h"
 
 typedef struct Blockers Blockers;
 

@@ -50,11 +50,6 @@ static uint64_t table_target(const AotFile *file, AotTable table, uint32_t index
     return branch ? compiled_target(file, branch, address) : 0;
 }
 
-uint64_t aot_code_method_start(const AotFile *file, uint32_t index)
-{
-    return index < file->method_count ? table_target(file, AOT_METHOD_ADDRESSES, index) : 0;
-}
-
 /* Full AOT puts an unbox trampoline just before each method of a value type. */
 static void add_methods(AotCodeMap *map)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symres/mono/aot_file.h"
-#include "symres/mono/aot_image.h"
+#include "symres/mono/aot_piece.h"
 
 typedef struct AotCodeMap AotCodeMap;
 
@@ -12,9 +12,6 @@ void aot_code_map_free(AotCodeMap *map);
 
 /* As aot_image_find. */
 bool aot_code_map_find(const AotCodeMap *map, uint64_t address, AotCode *code);
-
-/* 0 for a method that was not compiled. */
-uint64_t aot_code_method_start(const AotFile *file, uint32_t index);
 
 /* The exported name of code of the kind AOT_CODE_NAMED_STUB. */
 const char *aot_code_stub_name(const AotFile *file, const AotCode *code);

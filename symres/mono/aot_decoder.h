@@ -7,7 +7,7 @@
 #pragma once
 
 #include "symres/metadata/method_name.h"
-#include "symres/mono/aot_image.h"
+#include "symres/mono/aot_piece.h"
 #include "symres/mono/aot_plt.h"
 
 /* Stands for a part of a wrapper's name that the image does not record. */

@@ -64,13 +64,6 @@ bool aot_image_next(AotImage *image, AotCode *code)
     return false;
 }
 
-/* The compiler numbers methods by their row, and then goes on with wrappers and instantiations. */
-bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code)
-{
-    uint64_t start = aot_code_method_start(&image->file, token - TOKEN(TABLE_METHOD_DEF, 1));
-    return start && aot_image_find(image, start, code);
-}
-
 uint64_t aot_image_stub_slots(const AotImage *image, const AotCode *code)
 {
     const AotBlock *block = &image->file.blocks[code->index];

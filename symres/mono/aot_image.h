@@ -2,39 +2,9 @@
 #pragma once
 
 #include "symres/elf_file.h"
-#include "symres/metadata/assembly.h"
+#include "symres/mono/aot_piece.h"
 
 typedef struct AotImage AotImage;
-
-typedef enum {
-    AOT_CODE_NONE,
-    AOT_CODE_METHOD, /* wrappers and instantiations too */
-    AOT_CODE_PLT,
-    /* Only in full AOT images: */
-    AOT_CODE_UNBOX,
-    AOT_CODE_BLOCK_STUB, /* specific, static rgctx, IMT and their like */
-    AOT_CODE_NAMED_STUB, /* generic, delegate, rgctx fetch, throw and their like */
-} AotCodeKind;
-
-/* A method, trampoline or PLT slot. */
-typedef struct {
-    uint64_t start, end;
-    const uint8_t *unwind_ops; /* Mono's CFA bytecode; none for a frameless stub */
-    uint32_t unwind_size, epilog_size;
-    AotCodeKind kind;
-    uint32_t index; /* for aot_image_describe */
-} AotCode;
-
-typedef struct {
-    char *full_name; /* as --jitmap would spell it, or "[trampoline KIND] DETAIL" */
-    char *class_name, *name_space;
-    Assembly *assembly; /* borrowed: the one that defines the method, or NULL */
-    uint32_t token;     /* its MethodDef there, or 0 */
-    bool wrapper, trampoline;
-} AotName;
-
-/* Gives the assembly with this simple name and MVID, borrowed, or NULL. */
-typedef Assembly *(*AotAssemblyFinder)(const char *name, const char *mvid, void *data);
 
 bool aot_image_detect(ElfFile *file);
 
@@ -57,9 +27,6 @@ bool aot_image_find(AotImage *image, uint64_t address, AotCode *code);
 /* Steps through all code in order of address. Start with a zeroed `code`. */
 bool aot_image_next(AotImage *image, AotCode *code);
 
-/* The code of a MethodDef; for a generic method, that which reference types share. */
-bool aot_image_find_method(AotImage *image, uint32_t token, AotCode *code);
-
 /* Where the GOT slots of an AOT_CODE_BLOCK_STUB are; see aot_stubs.h. */
 uint64_t aot_image_stub_slots(const AotImage *image, const AotCode *code);
 
@@ -70,5 +37,3 @@ bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
 /* NULL if the name cannot be known. */
 AotName *aot_image_describe(AotImage *image, const AotCode *code, AotAssemblyFinder find,
                             void *data);
-void aot_name_free(AotName *name);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(AotName, aot_name_free)

@@ -1,7 +1,7 @@
 /* The thunks that pick one of several interface methods, or instances of a generic virtual one. */
 #pragma once
 
-#include "symres/mono/jit_table.h"
+#include "symres/mono/runtime.h"
 
 /* The methods that it picks from, sorted and joined by " | ". NULL if `info` is no such thunk. */
 char *imt_thunk_describe(MonoRuntime *runtime, Memory *memory, const JitInfo *info);

@@ -39,9 +39,9 @@ static bool is_live(const JitInfo *info)
     return (info->method || info->trampoline) && info->code_start && info->code_size;
 }
 
-bool jit_info_read(const MonoRuntime *runtime, Memory *memory, uint64_t address, JitInfo *info)
+bool jit_info_read(const MonoLayout *layout, Memory *memory, uint64_t address, JitInfo *info)
 {
-    return read_entry(mono_runtime_offsets(runtime), memory, address, info) && is_live(info);
+    return read_entry(layout, memory, address, info) && is_live(info);
 }
 
 /* A place in a domain's table, which may be replaced and freed at any moment. */
@@ -136,18 +136,13 @@ static bool append_entry(const JitInfo *info, void *entries)
     return ((GArray *)entries)->len < MOST_CHUNKS * MONO_JIT_CHUNK_CAPACITY;
 }
 
-GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory)
+void jit_table_list(const MonoLayout *layout, Memory *memory, uint64_t domain, GArray *entries)
 {
-    GArray *entries = g_array_new(false, false, sizeof(JitInfo));
-    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    for (guint i = 0; i < domains->len; i++)
-        jit_table_visit(mono_runtime_offsets(runtime), memory, g_array_index(domains, uint64_t, i),
-                        append_entry, entries);
-    return entries;
+    jit_table_visit(layout, memory, domain, append_entry, entries);
 }
 
-bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
-                       JitInfo *info)
+bool jit_table_find(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
+                    JitInfo *info)
 {
     TableReader reader = {.layout = layout, .memory = memory, .domain = domain};
     seek(&reader, pc);
@@ -156,15 +151,5 @@ bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain
             if (read_entry(layout, memory, reader.entries[i], info) && is_live(info) &&
                 pc < info->code_start + info->code_size)
                 return info->code_start <= pc;
-    return false;
-}
-
-bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info)
-{
-    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    for (guint i = 0; i < domains->len; i++)
-        if (jit_table_find_in(mono_runtime_offsets(runtime), memory,
-                              g_array_index(domains, uint64_t, i), pc, info))
-            return true;
     return false;
 }

@@ -1,7 +1,8 @@
 /* Mono's table of compiled code. The unwinder searches it by address; this reads its entries. */
 #pragma once
 
-#include "symres/mono/runtime.h"
+#include "symres/memory.h"
+#include "symres/mono/layout.h"
 
 typedef struct {
     uint64_t address; /* MonoJitInfo */
@@ -14,14 +15,11 @@ typedef struct {
 } JitInfo;
 
 /* False if it is unreadable, or the tombstone of a method that was freed. */
-bool jit_info_read(const MonoRuntime *runtime, Memory *memory, uint64_t address, JitInfo *info);
+bool jit_info_read(const MonoLayout *layout, Memory *memory, uint64_t address, JitInfo *info);
 
-/* The entry of any domain that holds `pc`. */
-bool jit_table_find(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info);
-
-/* The same in one domain. */
-bool jit_table_find_in(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
-                       JitInfo *info);
+/* The entry of one domain that holds `pc`. */
+bool jit_table_find(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
+                    JitInfo *info);
 
 /*
  * Calls `visit` on each live entry of one domain, by address, until it gives false. If the table
@@ -31,5 +29,5 @@ typedef bool (*JitInfoVisitor)(const JitInfo *info, void *data);
 void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
                      JitInfoVisitor visit, void *data);
 
-/* Every live entry of every domain, as JitInfo. */
-GArray *jit_table_list(const MonoRuntime *runtime, Memory *memory);
+/* Appends the same, as JitInfo. */
+void jit_table_list(const MonoLayout *layout, Memory *memory, uint64_t domain, GArray *entries);

@@ -6,7 +6,6 @@
 #include "symres/mono/runtime.h"
 
 #include "symres/error.h"
-#include "symres/mono/validation.h"
 
 enum {
     /* A table that changes under us spoils one look, but not several in a row. */
@@ -143,6 +142,26 @@ GArray *mono_runtime_domains(const MonoRuntime *runtime, Memory *memory)
             g_array_append_val(domains, domain);
     }
     return domains;
+}
+
+bool mono_runtime_find_code(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info)
+{
+    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
+    for (guint i = 0; i < domains->len; i++)
+        if (jit_table_find(mono_runtime_offsets(runtime), memory,
+                           g_array_index(domains, uint64_t, i), pc, info))
+            return true;
+    return false;
+}
+
+GArray *mono_runtime_list_code(const MonoRuntime *runtime, Memory *memory)
+{
+    GArray *entries = g_array_new(false, false, sizeof(JitInfo));
+    g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
+    for (guint i = 0; i < domains->len; i++)
+        jit_table_list(mono_runtime_offsets(runtime), memory, g_array_index(domains, uint64_t, i),
+                       entries);
+    return entries;
 }
 
 GHashTable *mono_runtime_memo(MonoRuntime *runtime, MonoMemo memo, GDestroyNotify free_value)

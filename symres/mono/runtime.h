@@ -1,16 +1,10 @@
 /* A Mono runtime inside one process. */
 #pragma once
 
-#include "symres/memory.h"
-#include "symres/mono/binary.h"
+#include "symres/mono/jit_table.h"
+#include "symres/mono/validation.h"
 
 typedef struct MonoRuntime MonoRuntime;
-
-typedef enum {
-    MONO_RUNTIME_STARTING, /* too little is set up to tell: ask again later */
-    MONO_RUNTIME_VALID,
-    MONO_RUNTIME_INVALID, /* its memory does not fit the layout: use none of it */
-} MonoRuntimeState;
 
 /* Borrows `binary`, which the process has loaded at `bias`. */
 MonoRuntime *mono_runtime_new(MonoBinary *binary, uint64_t bias);
@@ -36,6 +30,12 @@ const struct mono_globals *mono_runtime_globals(const MonoRuntime *runtime);
 
 /* The addresses of the live domains, the root first, as uint64_t. */
 GArray *mono_runtime_domains(const MonoRuntime *runtime, Memory *memory);
+
+/* The entry of any domain's JIT table that holds `pc`. */
+bool mono_runtime_find_code(const MonoRuntime *runtime, Memory *memory, uint64_t pc, JitInfo *info);
+
+/* Every live entry of every domain's, as JitInfo. */
+GArray *mono_runtime_list_code(const MonoRuntime *runtime, Memory *memory);
 
 typedef enum {
     MONO_MEMO_CLASSES,

@@ -142,8 +142,8 @@ SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
         uint64_t stream = look_up(layout, memory, domain, info->method);
         /* Each domain compiles a method for itself, and not always to the same code. */
         JitInfo own;
-        if (stream && (domains->len == 1 ||
-                       jit_table_find_in(layout, memory, domain, info->code_start, &own)))
+        if (stream &&
+            (domains->len == 1 || jit_table_find(layout, memory, domain, info->code_start, &own)))
             return read_stream(memory, stream);
     }
     return NULL;

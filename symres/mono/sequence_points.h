@@ -1,7 +1,7 @@
 /* From a position in compiled code back to the IL that it came from. */
 #pragma once
 
-#include "symres/mono/jit_table.h"
+#include "symres/mono/runtime.h"
 
 typedef struct SequencePoints SequencePoints;
 

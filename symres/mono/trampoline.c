@@ -153,7 +153,8 @@ static const SpecificKind *specific_kind(const Process *process, const Stub *stu
     const void *target = GSIZE_TO_POINTER(stub->target);
     JitInfo info;
     if (!g_hash_table_contains(generic_trampolines(process), target) &&
-        jit_table_find(process->runtime, process->memory, stub->target, &info) && info.trampoline)
+        mono_runtime_find_code(process->runtime, process->memory, stub->target, &info) &&
+        info.trampoline)
         g_free(read_own_name(process, &info));
     return g_hash_table_lookup(generic_trampolines(process), target);
 }
@@ -181,7 +182,8 @@ static char *destination_name(const Process *process, uint64_t *target)
 {
     for (unsigned hop = 0; hop < MOST_HOPS; hop++) {
         JitInfo info;
-        if (jit_table_find(process->runtime, process->memory, *target, &info) && info.method)
+        if (mono_runtime_find_code(process->runtime, process->memory, *target, &info) &&
+            info.method)
             return method_name(process, info.method);
         Stub stub;
         if (!read_stub(process, *target, &stub) || stub.kind == STUB_FIXED)

@@ -1,7 +1,7 @@
 /* Names for the stubs that Mono puts between methods: "[trampoline KIND] DETAIL". */
 #pragma once
 
-#include "symres/mono/jit_table.h"
+#include "symres/mono/runtime.h"
 #include "symres/x86/mono_stubs.h"
 
 typedef struct {

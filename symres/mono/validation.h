@@ -1,7 +1,14 @@
 /* Whether a layout fits the memory of a live runtime. */
 #pragma once
 
-#include "symres/mono/runtime.h"
+#include "symres/memory.h"
+#include "symres/mono/binary.h"
+
+typedef enum {
+    MONO_RUNTIME_STARTING, /* too little is set up to tell: ask again later */
+    MONO_RUNTIME_VALID,
+    MONO_RUNTIME_INVALID, /* its memory does not fit the layout: use none of it */
+} MonoRuntimeState;
 
 typedef struct {
     MonoLayout layout;     /* validation may correct where a domain keeps its JIT table */

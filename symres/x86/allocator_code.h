@@ -1,7 +1,7 @@
 /* Recognises the slow paths of SGen and Boehm. Each adds to `found`, or is false. */
 #pragma once
 
-#include "symres/mono/alloc/sites.h"
+#include "symres/mono/alloc/allocator.h"
 
 /* A function's first instruction that the kernel emulates, if the `needed` registers, a bit for
  * each, keep their values until then. */

@@ -178,21 +178,6 @@ def test_il_offsets_equal_those_of_monos_stack_traces(runtime, mode):
 
 
 @on_all
-def test_method_is_found_by_its_token(runtime):
-    application = compile_application(runtime, "full")
-    rows = run("monodis", "--method", application.program).stdout
-
-    def names(method):
-        token = 0x06000000 + int(re.search(rf"^(\d+): .* {method} \(", rows, re.M)[1])
-        return [code.name for code in list_code(f"-m{token}", image_of(application.program),
-                                                application.program, application.mscorlib)]
-
-    assert names("Burn") == ["Early.Program:Burn (int)"]
-    assert names("Lift") == ["Early.Box`1/Lid<T_REF>:Lift (T_REF)"]
-    assert names("Area") == []  # the first is the interface's, which has no code
-
-
-@on_all
 def test_stripping_loses_only_the_names_of_numbered_icalls(runtime):
     application = compile_application(runtime, "full")
     run("strip", "-o", "stripped.so", image_of(application.program))

@@ -33,11 +33,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     mono_runtime_validate(runtime, revived(&memory), NULL);
     g_ptr_array_unref(mono_list_images(runtime, revived(&memory)));
-    g_array_unref(jit_table_list(runtime, revived(&memory)));
+    g_array_unref(mono_runtime_list_code(runtime, revived(&memory)));
     mono_method_info_free(mono_method_describe(runtime, revived(&memory), BASE + STRUCT_SIZE));
     mono_class_name(runtime, revived(&memory), BASE + 2 * STRUCT_SIZE);
     JitInfo info;
-    if (jit_info_read(runtime, revived(&memory), BASE + 3 * STRUCT_SIZE, &info))
+    if (jit_info_read(mono_runtime_offsets(runtime), revived(&memory), BASE + 3 * STRUCT_SIZE,
+                      &info))
         describe_code(runtime, revived(&memory), info.code_start, &info);
     describe_code(runtime, revived(&memory), BASE + 4 * STRUCT_SIZE, NULL);
 

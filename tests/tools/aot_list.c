@@ -2,7 +2,6 @@
  * aot_list IMAGE [ASSEMBLY...] lists an AOT image's code, one piece a line, separated by tabs:
  * start, end, kind, epilog size, unwind bytecode, the defining assembly, token, IL offsets and
  * name.
- * With -m TOKEN first, it lists only the code of that MethodDef.
  */
 #include "symres/mono/aot_image.h"
 
@@ -58,20 +57,16 @@ static void print_code(AotImage *image, const AotCode *code, GHashTable *assembl
 
 int main(int argc, char **argv)
 {
-    uint32_t token = getopt(argc, argv, "m:") == 'm' ? strtoul(optarg, NULL, 0) : 0;
-    argv += optind;
-    if (!*argv)
-        errx(2, "usage: aot_list [-m TOKEN] IMAGE [ASSEMBLY...]");
+    if (argc < 2)
+        errx(2, "usage: aot_list IMAGE [ASSEMBLY...]");
     g_autoptr(GError) error = NULL;
-    g_autoptr(ElfFile) file = elf_file_open(open(argv[0], O_RDONLY), argv[0], &error);
+    g_autoptr(ElfFile) file = elf_file_open(open(argv[1], O_RDONLY), argv[1], &error);
     g_autoptr(AotImage) image = file ? aot_image_open(file, &error) : NULL;
     if (!image)
         errx(1, "%s", error->message);
-    g_autoptr(GHashTable) assemblies = read_assemblies(argv + 1);
+    g_autoptr(GHashTable) assemblies = read_assemblies(argv + 2);
     AotCode code = {0};
-    if (token && aot_image_find_method(image, token, &code))
-        print_code(image, &code, assemblies);
-    while (!token && aot_image_next(image, &code))
+    while (aot_image_next(image, &code))
         print_code(image, &code, assemblies);
     return 0;
 }

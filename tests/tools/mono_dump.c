@@ -34,7 +34,7 @@ static void print_il_offset(MonoRuntime *runtime, Memory *memory, uint64_t pc)
 {
     JitInfo info;
     uint32_t il_offset;
-    g_autoptr(SequencePoints) points = jit_table_find(runtime, memory, pc, &info)
+    g_autoptr(SequencePoints) points = mono_runtime_find_code(runtime, memory, pc, &info)
                                            ? sequence_points_read(runtime, memory, &info)
                                            : NULL;
     bool found = points && sequence_points_find(points, pc - info.code_start, &il_offset);
@@ -45,7 +45,7 @@ static void print_stub(MonoRuntime *runtime, Memory *memory, uint64_t pc)
 {
     JitInfo info;
     Trampoline stub = {0};
-    bool listed = jit_table_find(runtime, memory, pc, &info);
+    bool listed = mono_runtime_find_code(runtime, memory, pc, &info);
     trampoline_describe(runtime, memory, pc, listed ? &info : NULL, &stub);
     printf("%" PRIx64 " %" PRIx64 " %s\n", stub.start, stub.end - stub.start,
            stub.name ? stub.name : "-");
