@@ -9,6 +9,7 @@ import re
 import sys
 import tempfile
 
+import accuracy
 import overhead
 import reporting
 from harness import ROOT, run
@@ -23,7 +24,7 @@ def heap(_):
 PARTS = {part.__name__: part for part in (
     overhead.peers, overhead.real_programs, overhead.extremes, overhead.old_kernel, overhead.floor,
     overhead.other_events, overhead.latency, reporting.formats, reporting.perf_script, heap,
-    overhead.hour)}
+    accuracy.allocations, overhead.hour)}
 
 
 def main():
