@@ -112,12 +112,15 @@ int alloc_slow_path(struct pt_regs *registers)
     if (tag.role == ALLOC_ROLE_EACH && gate->least_shared && sample.size >= gate->least_shared)
         return 0;
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
-    sample.certain = large && !doublings && sample.size >= gate->certain_size;
+    __u64 large_interval = large ? gate->large_interval : 0;
+    sample.steady = large_interval != 0;
+    sample.certain = sample.steady && !doublings && sample.size >= large_interval;
     if (tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) {
         __sync_fetch_and_add(&gate->full_nurseries, 1);
         return 0;
     }
-    if (!sample.certain && bpf_ktime_get_ns() > gate->open_until)
+    bool open = bpf_ktime_get_ns() <= gate->open_until;
+    if (!open && !sample.steady)
         return 0;
 
     __u64 bytes = tag.role == ALLOC_ROLE_FREE_LIST ? ALLOC_BLOCK : ALIGN_OBJECT(sample.size);
@@ -132,10 +135,12 @@ int alloc_slow_path(struct pt_regs *registers)
     sample.bytes = bytes;
     __u64 vtable = find_vtable(&probe, gate, tag);
     if (!sample.certain) {
-        __u64 interval = gate->interval
+        __u64 interval = (sample.steady ? large_interval : gate->interval)
                          << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
-        __sync_fetch_and_add(&gate->open_hits, 1);
-        __sync_fetch_and_add(&gate->bytes, bytes);
+        if (open) {
+            __sync_fetch_and_add(&gate->open_hits, 1);
+            __sync_fetch_and_add(&gate->bytes, bytes);
+        }
         if (bytes < interval) {
             if (!is_picked(gate, hash_mix(vtable, sample.size), bytes, interval))
                 return 0;
@@ -146,7 +151,7 @@ int alloc_slow_path(struct pt_regs *registers)
     if (!vtable || !record_begin(&sample.header, SOURCE_ALLOC))
         return 0;
     sample.thread_pointer = bpf_get_current_task_btf()->thread.fsbase;
-    sample.hits = sample.bytes / bytes;
+    sample.hits = sample.steady ? open : sample.bytes / bytes;
     if (tag.role == ALLOC_ROLE_FREE_LIST) {
         /* It is short if it comes from a block in which some objects live on. */
         struct free_list list = {.link = sample.cursor};

@@ -58,9 +58,9 @@ struct alloc_caller {
 /* How one process is being sampled. */
 struct alloc_gate {
     /* Set by user space. */
-    __u64 open_until;   /* later hits are only counted */
-    __u64 interval;     /* the mean number of bytes between samples */
-    __u64 certain_size; /* a large object of this size is always taken, even after `open_until` */
+    __u64 open_until;     /* later hits are only counted */
+    __u64 interval;       /* the mean number of bytes between samples */
+    __u64 large_interval; /* if not 0, the same for large objects, even after `open_until` */
     __u64 least_shared; /* if not 0, ALLOC_ROLE_EACH leaves sizes from this to ALLOC_ROLE_SHARED */
     struct alloc_caller callers[ALLOC_CALLERS];
 
@@ -77,10 +77,10 @@ struct alloc_gate {
 struct alloc_record {
     struct record_header header;
     __u64 stack, klass, size, cursor, thread_pointer;
-    __u64 bytes; /* what it stands for, of what was allocated while the gate was open */
-    __u32 hits;  /* likewise */
-    __u16 certain;
-    __u16 used; /* ALLOC_ROLE_TLAB: how much of `tlab` there is */
+    __u64 bytes;          /* what it stands for; unless `steady`, only while the gate was open */
+    __u32 hits;           /* likewise */
+    __u8 certain, steady; /* as in AllocSample */
+    __u16 used;           /* ALLOC_ROLE_TLAB: how much of `tlab` there is */
     __u64 tlab[];
 };
 

@@ -221,11 +221,16 @@ static const char *remember_class(Process *process, Memory *memory, uint64_t kla
     return name;
 }
 
-StringId process_class_name(Process *process, uint64_t klass)
+const char *process_find_class(Process *process, uint64_t klass, uint64_t time)
 {
     const char *name = g_hash_table_lookup(process->classes, GSIZE_TO_POINTER(klass));
-    if (!name && process->space)
-        name = remember_class(process, address_space_memory(process->space), klass);
+    return name || !process->space ? name
+                                   : remember_class(process, process_memory(process, time), klass);
+}
+
+StringId process_class_name(Process *process, uint64_t klass)
+{
+    const char *name = process_find_class(process, klass, clock_now());
     return journal_string(process->journal, name ? name : "[unknown]");
 }
 

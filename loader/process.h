@@ -65,6 +65,9 @@ void process_drop_threads(Process *process, uint64_t ended_before);
 /* The name of a MonoClass, or "[unknown]". It is surest for one that capture_class announced. */
 StringId process_class_name(Process *process, uint64_t klass);
 
+/* The same, or NULL, for a class that existed at `time`. Use the name before the next call. */
+const char *process_find_class(Process *process, uint64_t klass, uint64_t time);
+
 /* Takes in a RECORD_CLASS. */
 void process_add_class(Process *process, const struct name_record *record);
 

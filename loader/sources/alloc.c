@@ -213,7 +213,8 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
         if (due || now >= slot->stepped + LONGEST_TICK)
             step(slot, now, false);
         if (due)
-            alloc_gate_advance(slot->gate, clock_now(), cycling);
+            alloc_gate_advance(slot->gate, clock_now(), cycling,
+                               slot->estimate ? alloc_estimate_novelty(slot->estimate) : 0);
         next = MIN(next, alloc_gate_due(slot->gate));
     }
     return next;

@@ -13,6 +13,7 @@ enum {
     /* A trace is taken when one sample in this many is from a cycle that no trace shows. As many
      * must have been from a cycle in the window before: most loops end before a trace can begin. */
     CYCLE_SHARE = 8,
+    NOVELTY_SAMPLES = 64, /* over which it is averaged */
 };
 
 struct AllocEstimate {
@@ -33,6 +34,9 @@ struct AllocEstimate {
     bool had_window; /* since the last report */
     GArray *latest;  /* the AllocShares of the last report that had one, or NULL */
 
+    StackId newest_stack;
+    double novelty;
+
     bool was_in_cycle; /* at the last step that had samples */
 
     /* Since the last step. */
@@ -40,12 +44,10 @@ struct AllocEstimate {
     AllocSample to_trace;
 };
 
-static const char *name_class(void *data, uint64_t klass)
+/* refresh() has made the process's memory as new as the record. */
+static const char *name_class(void *process, uint64_t klass)
 {
-    Process *process = data;
-    const char *name =
-        profile_string(process->journal->profile, process_class_name(process, klass));
-    return strcmp(name, "[unknown]") ? name : NULL;
+    return process_find_class(process, klass, 0);
 }
 
 AllocEstimate *alloc_estimate_new(Recorder *recorder, Process *process, const AllocSites *sites,
@@ -78,12 +80,13 @@ void alloc_estimate_free(AllocEstimate *estimate)
 }
 
 /* Drops the stack ids and addresses that no longer mean what they did. */
-static void refresh(AllocEstimate *estimate)
+static void refresh(AllocEstimate *estimate, uint64_t time)
 {
     const Recorder *recorder = estimate->recorder;
-    const Process *process = estimate->process;
+    Process *process = estimate->process;
     if (estimate->generation != recorder->journal.generation) {
         alloc_blame_forget_stacks(estimate->blame);
+        estimate->newest_stack = 0;
         g_clear_pointer(&estimate->latest, g_array_unref);
     }
     if (estimate->unloads != recorder->bpf->bss->unloads)
@@ -92,7 +95,7 @@ static void refresh(AllocEstimate *estimate)
     estimate->unloads = recorder->bpf->bss->unloads;
     if (process->runtime)
         alloc_objects_set_runtime(estimate->objects, mono_runtime_offsets(process->runtime),
-                                  address_space_memory(process->space));
+                                  process_memory(process, time));
 }
 
 /* Without the allocator's own frames, a stack is the same whichever path the object took. */
@@ -138,6 +141,7 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
         .bytes = record->bytes,
         .rounding = 1,
         .hits = record->hits,
+        .steady = record->steady,
         .certain = record->certain,
     };
     if ((header->kind == ALLOC_ROLE_SHARED || header->kind == ALLOC_ROLE_EACH) && process->runtime)
@@ -145,6 +149,9 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
             (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
                                        mono_runtime_bias(process->runtime), record->size) /
             size;
+    bool is_new = sample.stack > estimate->newest_stack; /* ids rise */
+    estimate->novelty += (is_new - estimate->novelty) / NOVELTY_SAMPLES;
+    estimate->newest_stack = MAX(estimate->newest_stack, sample.stack);
     look_for_cycle(estimate, record, &sample);
     alloc_ledger_add(estimate->ledger, &sample);
 }
@@ -165,11 +172,16 @@ static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hi
 
 void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *record)
 {
-    refresh(estimate);
+    refresh(estimate, record->time);
     if (record->kind == ALLOC_TRACE_HIT)
         add_hit(estimate, (const struct alloc_trace_record *)record);
     else
         add_sample(estimate, (const struct alloc_record *)record);
+}
+
+double alloc_estimate_novelty(const AllocEstimate *estimate)
+{
+    return estimate->novelty;
 }
 
 static void count(AllocEstimate *estimate, uint64_t now)
@@ -249,7 +261,7 @@ static double report_like_latest(const AllocEstimate *estimate, double bytes, ui
 
 void alloc_estimate_report(AllocEstimate *estimate, bool last, uint64_t now)
 {
-    refresh(estimate);
+    refresh(estimate, 0);
     bool between_windows = !estimate->had_window && estimate->latest;
     AllocShare unseen = {.time = now, .tid = estimate->process->pid};
     g_autoptr(GArray) samples =

@@ -15,6 +15,7 @@
 
 #define GATES_SIZE (ALLOC_GATES * sizeof(struct alloc_gate))
 #define PERIOD (20 * NS_PER_MS)
+#define AMPLE_AGE (15 * NS_PER_SECOND) /* by then there are samples enough to take fewer */
 
 /* Shares of one CPU. */
 #define LARGE_BUDGET 0.005
@@ -27,19 +28,21 @@ enum {
     SHORTEST_INTERVAL = 1024,
     SHORTEST_EACH_INTERVAL = 128, /* where each object is a hit, a window sees few bytes */
     FIRST_SAMPLE_NS = 4000,
-    COLD_HITS = 3, /* how many hits in a row cost as much as one that finds the caches cold */
+    NEW_STACK_COST = 6, /* what it costs to take and name one, in samples whose stacks are known */
+    COLD_HITS = 3,      /* how many hits in a row cost as much as one that finds the caches cold */
 };
 
 typedef struct {
     double budget;     /* as if hits came in a row: see COLD_HITS */
     double least_duty; /* whatever it costs */
     uint64_t shortest;
+    double most_thinning;
 } Pace;
 
 /* A window much under 0.4 ms would see little but our own opening and closing of it.
  * A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
  * as well be long, and must be rare. */
-static const Pace link_pace = {0.002, 0.02, 0}, perf_pace = {0.02, 0, 50 * NS_PER_MS};
+static const Pace link_pace = {0.002, 0.02, 0, 4}, perf_pace = {0.02, 0, 50 * NS_PER_MS, 1};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -52,7 +55,7 @@ struct AllocGate {
     /* Averages: the share of its time that a group costs while attached, and so on. */
     double cost[ALLOC_GROUPS], bytes_per_ns, sample_ns;
 
-    uint64_t opened, closes, due;
+    uint64_t born, opened, closes, due;
     uint64_t taken_to, stall_taken;
     double scale;
 };
@@ -83,6 +86,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .pace = recorder->programs->uprobe_multi ? &link_pace : &perf_pace,
                         .hit_ns = gates->hit_ns,
                         .stays = {true, true},
+                        .born = now,
                         .opened = now,
                         .closes = NEVER,
                         .due = now + PERIOD / 2,
@@ -90,7 +94,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .sample_ns = FIRST_SAMPLE_NS,
                         .scale = 1};
     *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
-    gate->shared->certain_size = ALLOC_BLOCK;
+    gate->shared->large_interval = ALLOC_BLOCK;
     gate->shared->least_shared = sites->least_shared;
     for (size_t i = 0; i < ALLOC_STRATA; i++)
         gate->shared->turns[i] = g_random_int_range(0, ALLOC_TURN);
@@ -203,25 +207,35 @@ static double choose_duty(AllocGate *gate)
     return all_stay ? 1 : MAX(gate->pace->budget / cost, gate->pace->least_duty);
 }
 
-static void choose_interval(AllocGate *gate, double period, double duty)
+/* By how much to take fewer samples than the budgets allow. Windows keep their length. */
+static double choose_thinning(const AllocGate *gate, uint64_t now, double novelty)
+{
+    double wanted = MAX(novelty * NEW_STACK_COST, (double)(now - gate->born) / AMPLE_AGE);
+    return CLAMP(wanted, 1, gate->pace->most_thinning);
+}
+
+static void choose_interval(AllocGate *gate, double period, double duty, double thinning)
 {
     double samples = CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
                      MAX(period / PERIOD, 1);
     /* With no buffers to walk, Boehm's classes rest on the samples alone. */
     samples *= gate->sites->collector == MONO_COLLECTOR_BOEHM ? 2 : 1;
-    double bytes = gate->bytes_per_ns * period / samples;
+    double bytes = gate->bytes_per_ns * period * thinning / samples;
     double shortest =
         alloc_sites_see_each(gate->sites) ? SHORTEST_EACH_INTERVAL : SHORTEST_INTERVAL;
     gate->shared->interval = MAX(bytes * duty, shortest);
-    gate->shared->certain_size = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : UINT64_MAX;
+    gate->shared->large_interval = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : 0;
 }
 
-void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling)
+void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double novelty)
 {
     measure(gate, now);
     double duty = choose_duty(gate);
     double period = duty < 1 ? MAX(PERIOD * MAX(cycling, 1), gate->pace->shortest / duty) : PERIOD;
-    choose_interval(gate, period, duty);
+    double thinning = choose_thinning(gate, now, novelty);
+    duty /= duty < 1 ? thinning : 1;
+    choose_interval(gate, period, duty, thinning);
+    period *= duty < 1 ? thinning : 1;
 
     gate->shared->open_until = duty < 1 ? 0 : NEVER;
     /* One that fails has lost its process. */

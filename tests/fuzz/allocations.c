@@ -33,7 +33,7 @@ static const AllocSites collectors[] = {
 typedef struct {
     uint64_t klass, size, thread_pointer;
     uint16_t used;
-    uint8_t stack, certain;
+    uint8_t stack, chance;
 } Hit;
 
 typedef struct {
@@ -68,7 +68,8 @@ static void add_sample(Estimate *estimate, uint64_t now)
         .bytes = size,
         .rounding = (double)counted / size,
         .hits = 1,
-        .certain = hit.certain,
+        .steady = hit.chance > 0,
+        .certain = hit.chance > 1,
         .parts =
             alloc_objects_walk(estimate->objects, buffer, hit.used % sizeof buffer, &signature),
     };

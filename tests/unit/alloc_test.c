@@ -112,7 +112,7 @@ START_TEST(a_huge_object_is_counted_once_though_the_count_shows_it_late)
 {
     Books books = open_books();
     AllocSample huge = sample_of(THIRD, large, 500 * MB);
-    huge.certain = true;
+    huge.steady = huge.certain = true;
     alloc_ledger_add(books.ledger, &huge);
     end_period(&books, 0);
     add_window(&books, SLOW, MB);
@@ -141,7 +141,7 @@ START_TEST(an_allocation_that_failed_does_not_hide_later_ones)
 {
     Books books = open_books();
     AllocSample refused = sample_of(THIRD, large, 2000 * MB);
-    refused.certain = true;
+    refused.steady = refused.certain = true;
     alloc_ledger_add(books.ledger, &refused);
     for (int second = 0; second < 2; second++) {
         end_period(&books, 0);

@@ -136,7 +136,7 @@ static void scale_for_window(AllocLedger *ledger, guint first, AllocWindow windo
         gsize hits =
             GPOINTER_TO_SIZE(g_hash_table_lookup(thread_hits, GUINT_TO_POINTER(sample->tid)));
         double stalled = hits / all_hits * window.stall / window.length;
-        if (!sample->certain)
+        if (!sample->steady)
             sample->bytes *= window.scale / MAX(1 - stalled, 1.0 / MOST_DILATION);
     }
 }
