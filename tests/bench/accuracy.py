@@ -26,8 +26,8 @@ def worst(found, truth):
 
 
 def allocations(rounds):
-    heading("Allocation estimates against exact counts", "program", "total", "worst class",
-            "worst method", f"`{UNSEEN}`")
+    heading("Allocation estimates against exact counts", "program", "total",
+            "worst class, in points", "worst method", f"`{UNSEEN}`")
     for name, make in (("mcs", overhead.mcs), ("csc", overhead.csc)):
         if name == "csc" and not runtimes.V6_12.mono.exists():
             row(name, "skipped: it needs conda-forge's Mono 6.12", "", "", "")
@@ -36,6 +36,6 @@ def allocations(rounds):
         total, classes, methods = shares(program, "--exact-alloc")
         runs = [shares(program) for _ in range(rounds)]
         row(name, spread([100 * (run[0] / total - 1) for run in runs], "{:+.1f}%"),
-            spread([worst(run[1], classes) for run in runs], "{:.1f} points"),
-            spread([worst(run[2], methods) for run in runs], "{:.1f} points"),
+            spread([worst(run[1], classes) for run in runs], "{:.1f}"),
+            spread([worst(run[2], methods) for run in runs], "{:.1f}"),
             spread([run[2][UNSEEN] for run in runs], "{:.0f}%"))
