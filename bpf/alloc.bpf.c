@@ -113,8 +113,8 @@ int alloc_slow_path(struct pt_regs *registers)
         return 0;
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
     __u64 large_interval = large ? gate->large_interval : 0;
-    sample.steady = large_interval != 0;
-    sample.certain = sample.steady && !doublings && sample.size >= large_interval;
+    sample.certain = large_interval && !doublings && sample.size >= large_interval;
+    sample.steady = sample.certain || (large_interval && gate->open_until != ALLOC_ALWAYS);
     if (tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) {
         __sync_fetch_and_add(&gate->full_nurseries, 1);
         return 0;
@@ -162,7 +162,9 @@ int alloc_slow_path(struct pt_regs *registers)
     capture_class(&sample.header, &probe.site->layout, sample.klass);
     sample.stack = capture_stack(&sample.header, NULL);
     __sync_fetch_and_add(&gate->samples, 1);
-    __sync_fetch_and_add(&gate->sampling_ns, bpf_ktime_get_ns() - sample.header.time);
+    __u64 spent = bpf_ktime_get_ns() - sample.header.time;
+    __sync_fetch_and_add(&gate->sampling_ns, spent);
+    __sync_fetch_and_add(&gate->open_sampling_ns, open ? spent : 0);
     send_sample(&sample, tlab[0]);
     return 0;
 }

@@ -8,6 +8,7 @@
 #define ALLOC_CALLERS 4      /* Boehm's mono_gc_alloc_{obj,vector,array,string} */
 #define ALLOC_HEADER_WORDS 4 /* enough of any object to tell its size */
 #define ALLOC_TRACE_HITS 72
+#define ALLOC_ALWAYS (~0ULL) /* `open_until`, when there are no windows */
 #define ALLOC_STRATA 64
 #define ALLOC_TURN (1 << 20) /* one sampling interval, in fixed point */
 
@@ -66,7 +67,7 @@ struct alloc_gate {
 
     /* Counted by BPF, and cleared by user space. */
     __u64 hits[ALLOC_GROUPS];
-    __u64 open_hits, bytes; /* while it was open */
+    __u64 open_hits, bytes, open_sampling_ns; /* while it was open */
     __u64 samples, sampling_ns;
     __u64 full_nurseries; /* SGen: how often a thread has found no room there */
 

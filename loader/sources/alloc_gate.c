@@ -93,7 +93,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .taken_to = now,
                         .sample_ns = FIRST_SAMPLE_NS,
                         .scale = 1};
-    *gate->shared = (struct alloc_gate){.open_until = NEVER, .interval = SHORTEST_INTERVAL};
+    *gate->shared = (struct alloc_gate){.open_until = ALLOC_ALWAYS, .interval = SHORTEST_INTERVAL};
     gate->shared->large_interval = ALLOC_BLOCK;
     gate->shared->least_shared = sites->least_shared;
     for (size_t i = 0; i < ALLOC_STRATA; i++)
@@ -143,8 +143,8 @@ AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
     /* Between two hits, Boehm sweeps and clears a whole block. */
     bool cold =
         gate->sites->collector == MONO_COLLECTOR_BOEHM && !alloc_sites_see_each(gate->sites);
-    uint64_t stall =
-        gate->shared->open_hits * gate->hit_ns * (cold ? COLD_HITS : 1) + gate->shared->sampling_ns;
+    uint64_t stall = gate->shared->open_hits * gate->hit_ns * (cold ? COLD_HITS : 1) +
+                     gate->shared->open_sampling_ns;
     AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale,
                           take(&gate->shared->full_nurseries)};
     gate->taken_to = now;
@@ -187,7 +187,7 @@ static void measure(AllocGate *gate, uint64_t now)
             gate->cost[group] = MAX(gate->cost[group], cost / 2);
     }
     smooth(&gate->bytes_per_ns, take(&gate->shared->bytes) / length, period);
-    gate->shared->open_hits = gate->stall_taken = 0;
+    gate->shared->open_hits = gate->shared->open_sampling_ns = gate->stall_taken = 0;
     double samples = take(&gate->shared->samples), spent = take(&gate->shared->sampling_ns);
     /* A thread that is preempted in its probe makes a sample seem to cost milliseconds. */
     if (samples > 0)
@@ -237,7 +237,7 @@ void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double 
     choose_interval(gate, period, duty, thinning);
     period *= duty < 1 ? thinning : 1;
 
-    gate->shared->open_until = duty < 1 ? 0 : NEVER;
+    gate->shared->open_until = duty < 1 ? 0 : ALLOC_ALWAYS;
     /* One that fails has lost its process. */
     for (int group = 0; group < ALLOC_GROUPS; group++)
         uprobes_attach(gate->probes[group], NULL);
@@ -246,7 +246,7 @@ void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double 
     period += gap * g_random_double_range(-0.5, 0.5);
     gate->scale = duty < 1 ? period / length : 1;
     gate->opened = opened;
-    gate->closes = gate->shared->open_until = duty < 1 ? opened + length : NEVER;
+    gate->closes = gate->shared->open_until = duty < 1 ? opened + length : ALLOC_ALWAYS;
     gate->due = opened + (uint64_t)period;
     for (int group = 0; group < ALLOC_GROUPS; group++)
         if (!gate->stays[group])

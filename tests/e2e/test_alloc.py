@@ -14,7 +14,7 @@ from harness import attach, compile_program, facts, folded, mprof, run, stop, su
 SEED = os.environ.get("MPROF_TEST_SEED", "7")
 SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
 PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
-            "mixed-cycle", "large", "huge", "threads", "short-threads", "phased"]
+            "mixed-cycle", "large", "few-large", "huge", "threads", "short-threads", "phased"]
 # How far Boehm is known to fall short of the usual bounds. docs/allocations.md says why.
 BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035},
                 "threads": {"classes": 0.035}}

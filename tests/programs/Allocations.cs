@@ -163,6 +163,8 @@ class Allocations
         {"mixed-cycle", time => Run(Small().Concat(Steps(4, FirstArray, 64, 7900)).ToArray(), time)},
         {"large", time => Run(Repeat(Small(), 40).Concat(Steps(5, FirstArray, 8000, 200000)).ToArray(),
                               time, Seed())},
+        {"few-large", time => Run(Repeat(Small(400), 400).Concat(Steps(3, FirstArray, 10000, 90000)).ToArray(),
+                                  time, Seed())},
         {"fixed", time => Run(Repeat(Steps(100, 0, 8, 200), 500), 0)}, // whatever the time
         {"huge", OneHuge},
         {"threads", Threads},

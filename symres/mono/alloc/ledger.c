@@ -274,7 +274,7 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
         const AllocSample *sample = sample_at(ledger, i);
         const Thread *thread = find_thread(ledger, sample->thread_pointer);
         Stretch *stretch = NULL;
-        if (!sample->certain) {
+        if (!sample->steady) {
             Account *account =
                 find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
             stretch = find_stretch(ledger, account);
@@ -287,13 +287,13 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
 }
 
 /* Takes samples that are reported as they are out of what the others must stand for: those that
- * are certain, or else all that no reading has followed. */
-static void charge(AllocLedger *ledger, bool only_certain)
+ * are steady, or else all that no reading has followed. */
+static void charge(AllocLedger *ledger, bool only_steady)
 {
     for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
         const AllocSample *sample = sample_at(ledger, i);
         Thread *thread = find_thread(ledger, sample->thread_pointer);
-        if (ledger->reading && (sample->certain || !only_certain))
+        if (ledger->reading && (sample->steady || !only_steady))
             (thread ? thread : &ledger->rest)->debt += sample->bytes * sample->rounding;
     }
 }

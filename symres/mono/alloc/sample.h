@@ -33,7 +33,7 @@ typedef struct {
     double bytes;    /* what it stands for */
     double rounding; /* the bytes that the collector counts for each of these */
     uint32_t hits;   /* of probes, that it stands for */
-    bool steady;     /* it had the same chance between windows */
+    bool steady;     /* it had the same chance between windows, so its weight needs no scaling */
     bool certain;    /* it is steady, and so large that it stands for itself alone */
 
     /* If it has retired a buffer, its bytes are really those of the buffer's AllocParts. */
