@@ -83,6 +83,7 @@ static __always_inline void switch_out(struct task_struct *task, bool preempted,
     __u32 state = preempted ? 0 : task->__state;
     account->unreported.running += advance(account, now);
     account->is_blocked = state != 0;
+    account->pause_stack = 0; /* still set only if the kernel did not report the switch in */
     account->pause_call = !state                       ? PREEMPTED_CALL
                           : state & TASK_STATE_STOPPED ? STOPPED_CALL
                                                        : saved_system_call(task_registers(task));
@@ -149,7 +150,11 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(wall_wake, struct pt_regs *saved)
 {
     struct wall_account *account = find_account(bpf_get_current_pid_tgid());
-    if (!account || !account->waited || !wall_start)
+    if (!account || !wall_start)
+        return 0;
+    if (account->is_blocked) /* the kernel did not report the switch in */
+        switch_in(bpf_get_current_task_btf(), bpf_ktime_get_ns());
+    if (!account->waited)
         return 0;
     struct wall_record wait = {.system_call = saved_system_call(saved),
                                .time.blocked = account->waited};
