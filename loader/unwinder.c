@@ -202,6 +202,13 @@ static bool has_gone(const Process *process)
                         process->unwind_runtime.globals.domains, &domains, sizeof domains);
 }
 
+/* Whether the last frame is compiled code whose runtime has been taken down since `time`. */
+static bool is_ending(const Unwinder *unwinder, uint64_t time)
+{
+    return unwinder->walk.code &&
+           (unwinder->programs->bpf->bss->shutdown_at > time || has_gone(unwinder->process));
+}
+
 static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_record *start)
 {
     struct walk *walk = &unwinder->walk;
@@ -249,6 +256,10 @@ const struct stack_record *unwinder_walk(Unwinder *unwinder, Process *process,
     }
     if (walk->stack.end == STACK_DEFERRED)
         walk->stack.end = has_gone(process) ? STACK_PROCESS_GONE : STACK_UNKNOWN_CODE;
+    if (walk->stack.end == STACK_UNSUPPORTED_RULE && is_ending(unwinder, start->header.time)) {
+        walk->stack.frame_count--; /* its name is no more to be read than its rule */
+        walk->stack.end = STACK_PROCESS_GONE;
+    }
     if (walk->stack.end == STACK_UNREADABLE && start->cut_short)
         walk->stack.end = STACK_BUFFER_FULL;
     return &walk->stack;
