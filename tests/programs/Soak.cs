@@ -9,7 +9,7 @@ using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Threading;
 
-public class Soak : MarshalByRefObject
+public class Soak
 {
     class Node
     {
@@ -90,19 +90,21 @@ public class Soak : MarshalByRefObject
         }
     }
 
-    public int Sum(int count)
+    static void Sum()
     {
         int sum = 0;
-        for (int i = 1; i <= count; i++)
+        for (int i = 1; i <= 100; i++)
             sum += i;
-        return sum;
+        AppDomain.CurrentDomain.SetData("sum", sum);
     }
 
+    // No remote object: its lease would start a timer's thread in the domain. Under Boehm, Mono can
+    // deadlock by itself if it aborts that thread during a collection.
     static void Unload(int round)
     {
         var domain = AppDomain.CreateDomain("Round" + round);
-        var remote = (Soak)domain.CreateInstanceAndUnwrap(typeof(Soak).Assembly.FullName, "Soak");
-        Check(remote.Sum(100) == 5050, "a call into a domain");
+        domain.DoCallBack(Sum);
+        Check((int)domain.GetData("sum") == 5050, "a call into a domain");
         AppDomain.Unload(domain);
         Thread.Sleep(100);
     }
