@@ -149,7 +149,7 @@ static pid_t find_owner(Process *process, LockProcess *known, uint32_t small_id,
 {
     uint64_t age = clock_now() - known->listed_at;
     pid_t tid = age < LIST_LIFE ? find_listed_owner(process, known->threads, small_id, time) : 0;
-    if (tid || (age < LIST_LIFE && age < known->threads->len * LIST_PAUSE_PER_THREAD))
+    if (tid || (known->threads && age < known->threads->len * LIST_PAUSE_PER_THREAD))
         return tid;
     list_threads(process, known);
     return find_listed_owner(process, known->threads, small_id, time);
@@ -195,6 +195,7 @@ static void record(Recorder *recorder, void *data, Process *process,
 static void add_unfinished(Recorder *recorder, Process *process, LockProcess *known, uint64_t now)
 {
     g_autoptr(GArray) waits = lock_waiters_list(recorder, process, now);
+    known->listed_at = 0; /* their owners are worth a new list */
     for (guint i = 0; i < waits->len; i++) {
         __atomic_fetch_add(&recorder->bpf->bss->counters[SOURCE_LOCK].taken, 1, __ATOMIC_RELAXED);
         add_wait(recorder, process, known, &g_array_index(waits, struct lock_record, i));

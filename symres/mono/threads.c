@@ -9,8 +9,9 @@
 #include "symres/thread_local.h"
 
 enum {
-    NAME_LIMIT = 4096
-}; /* in code units; a longer name is cut */
+    NAME_LIMIT = 4096,   /* in code units; a longer name is cut */
+    INTERNAL_SIZE = 200, /* enough for every field of every layout */
+};
 
 /* The first row that the version allows and the process confirms is used. */
 static const MonoThreadLayout layouts[] = {
@@ -92,10 +93,20 @@ static bool discover(MonoThreads *threads, Memory *memory, uint64_t thread_point
     return threads->layout;
 }
 
-static char *read_name(const MonoThreadLayout *layout, Memory *memory, uint64_t internal)
+/* A read of the process costs as much for a word as for a structure. */
+static Memory *read_ahead(Memory *memory, uint64_t address, void *buffer, size_t size)
 {
-    uint64_t characters = memory_read_u64(memory, internal + layout->name);
-    uint32_t length = memory_read_u32(memory, internal + layout->name_length);
+    Memory *ahead = memory_overlay_new(memory);
+    if (memory_read(memory, address, buffer, size))
+        memory_overlay_add(ahead, address, buffer, size);
+    return ahead;
+}
+
+static char *read_name(const MonoThreadLayout *layout, Memory *memory, Memory *fields,
+                       uint64_t internal)
+{
+    uint64_t characters = memory_read_u64(fields, internal + layout->name);
+    uint32_t length = memory_read_u32(fields, internal + layout->name_length);
     length = MIN(length, NAME_LIMIT);
     gunichar2 text[NAME_LIMIT];
     if (!length || !memory_read(memory, characters, text, length * layout->name_unit))
@@ -117,20 +128,24 @@ bool mono_thread_read(MonoThreads *threads, Memory *memory, pid_t tid, uint64_t 
         return false;
 
     uint64_t info = thread_local_read(memory, &threads->info_slot, thread_pointer);
-    if (!is_info(memory, info, thread_pointer))
+    uint8_t info_bytes[MONO_THREAD_INFO_STACK_HIGH + sizeof(uint64_t)];
+    g_autoptr(Memory) native = read_ahead(memory, info, info_bytes, sizeof info_bytes);
+    if (!is_info(native, info, thread_pointer))
         return false;
     thread->info = info;
-    thread->small_id = memory_read_u32(memory, info + MONO_THREAD_INFO_SMALL_ID);
-    thread->stack_low = memory_read_u64(memory, info + MONO_THREAD_INFO_STACK_LOW);
-    thread->stack_high = memory_read_u64(memory, info + MONO_THREAD_INFO_STACK_HIGH);
+    thread->small_id = memory_read_u32(native, info + MONO_THREAD_INFO_SMALL_ID);
+    thread->stack_low = memory_read_u64(native, info + MONO_THREAD_INFO_STACK_LOW);
+    thread->stack_high = memory_read_u64(native, info + MONO_THREAD_INFO_STACK_HIGH);
 
     const MonoThreadLayout *layout = threads->layout;
     uint64_t internal = thread_local_read(memory, &threads->internal_slot, thread_pointer);
-    if (memory_read_u64(memory, internal + layout->info) == info) {
+    uint8_t internal_bytes[INTERNAL_SIZE];
+    g_autoptr(Memory) managed = read_ahead(memory, internal, internal_bytes, sizeof internal_bytes);
+    if (memory_read_u64(managed, internal + layout->info) == info) {
         thread->internal = internal;
-        thread->managed_id = memory_read_u32(memory, internal + layout->managed_id);
-        thread->pool = memory_read_u8(memory, internal + layout->pool);
-        thread->name = read_name(layout, memory, internal);
+        thread->managed_id = memory_read_u32(managed, internal + layout->managed_id);
+        thread->pool = memory_read_u8(managed, internal + layout->pool);
+        thread->name = read_name(layout, memory, managed, internal);
     }
     return true;
 }
