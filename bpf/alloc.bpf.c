@@ -104,15 +104,15 @@ int alloc_slow_path(struct pt_regs *registers)
     struct alloc_gate *gate = bpf_map_lookup_elem(&alloc_gates, &(__u32){tag.gate});
     if (!gate)
         return 0;
-    bool large = alloc_role_group(tag.role) == ALLOC_LARGE;
-    __sync_fetch_and_add(large ? &gate->hits[ALLOC_LARGE] : &gate->hits[ALLOC_SMALL], 1);
+    enum alloc_group group = alloc_role_group(tag.role);
+    __sync_fetch_and_add(&gate->hits[group], 1);
 
     struct alloc_record sample = {.header.kind = tag.role};
     sample.size = probe_argument(&probe, ALLOC_ARGUMENT_SIZE);
     if (tag.role == ALLOC_ROLE_EACH && gate->least_shared && sample.size >= gate->least_shared)
         return 0;
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
-    __u64 large_interval = large ? gate->large_interval : 0;
+    __u64 large_interval = group == ALLOC_LARGE ? gate->large_interval : 0;
     sample.certain = large_interval && !doublings && sample.size >= large_interval;
     sample.steady = sample.certain || (large_interval && gate->open_until != ALLOC_ALWAYS);
     if (tag.role == ALLOC_ROLE_LOCKED && sample.size <= SGEN_LARGEST_SMALL) {

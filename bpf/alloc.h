@@ -39,16 +39,19 @@ union alloc_tag {
     __u32 bits;
 };
 
-/* The two sets of probes, which are removed separately when they cost too much. */
+/* The sets of probes, which are removed separately when they cost too much. */
 enum alloc_group {
     ALLOC_SMALL,
+    ALLOC_MEDIUM,
     ALLOC_LARGE,
     ALLOC_GROUPS,
 };
 
 static inline enum alloc_group alloc_role_group(enum alloc_role role)
 {
-    return role == ALLOC_ROLE_LOCKED || role == ALLOC_ROLE_SHARED ? ALLOC_LARGE : ALLOC_SMALL;
+    if (role == ALLOC_ROLE_LOCKED || role == ALLOC_ROLE_SHARED)
+        return ALLOC_LARGE;
+    return role == ALLOC_ROLE_NURSERY ? ALLOC_MEDIUM : ALLOC_SMALL;
 }
 
 struct alloc_caller {

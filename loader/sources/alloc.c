@@ -214,7 +214,7 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
             step(slot, now, false);
         if (due)
             alloc_gate_advance(slot->gate, clock_now(), cycling,
-                               slot->estimate ? alloc_estimate_novelty(slot->estimate) : 0);
+                               slot->estimate ? alloc_estimate_thinning(slot->estimate) : 1);
         next = MIN(next, alloc_gate_due(slot->gate));
     }
     return next;

@@ -2,6 +2,7 @@
 
 #include "symres/mono/alloc/blame.h"
 #include "symres/mono/alloc/ledger.h"
+#include "symres/mono/alloc/phases.h"
 
 #include <math.h>
 
@@ -14,6 +15,8 @@ enum {
      * must have been from a cycle in the window before: most loops end before a trace can begin. */
     CYCLE_SHARE = 8,
     NOVELTY_SAMPLES = 64, /* over which it is averaged */
+    NEW_STACK_COST = 6, /* what it costs to take and name one, in samples whose stacks are known */
+    STEADY_THINNING = 2,
 };
 
 struct AllocEstimate {
@@ -36,11 +39,13 @@ struct AllocEstimate {
 
     StackId newest_stack;
     double novelty;
+    AllocVariety variety;
 
     bool was_in_cycle; /* at the last step that had samples */
 
     /* Since the last step. */
-    unsigned samples, recurrent, unexplained;
+    AllocMix mix;
+    unsigned recurrent, unexplained;
     AllocSample to_trace;
 };
 
@@ -119,7 +124,7 @@ static void look_for_cycle(AllocEstimate *estimate, const struct alloc_record *r
                                            record->used, &signature);
     sample->refills = sample->parts || record->header.kind == ALLOC_ROLE_FREE_LIST;
     sample->recurrent = sample->refills && alloc_cycles_recurs(estimate->cycles, signature);
-    estimate->samples++;
+    alloc_mix_add(&estimate->mix, sample);
     estimate->recurrent += sample->recurrent;
     if (sample->recurrent && !alloc_cycles_explain(estimate->cycles, sample))
         if (g_random_int_range(0, ++estimate->unexplained) == 0)
@@ -179,9 +184,12 @@ void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *rec
         add_sample(estimate, (const struct alloc_record *)record);
 }
 
-double alloc_estimate_novelty(const AllocEstimate *estimate)
+double alloc_estimate_thinning(const AllocEstimate *estimate)
 {
-    return estimate->novelty;
+    /* With no buffers to walk, Boehm's classes need every sample. */
+    bool steady = estimate->sites->collector == MONO_COLLECTOR_SGEN &&
+                  alloc_variety_is_low(&estimate->variety);
+    return MAX(estimate->novelty * NEW_STACK_COST, steady ? STEADY_THINNING : 1);
 }
 
 static void count(AllocEstimate *estimate, uint64_t now)
@@ -208,7 +216,7 @@ static void count_nurseries(AllocEstimate *estimate, uint64_t full, double sampl
 
 static bool is_telling(const AllocEstimate *estimate, unsigned samples)
 {
-    return samples > 1 && samples * CYCLE_SHARE >= estimate->samples;
+    return samples > 1 && samples * CYCLE_SHARE >= estimate->mix.samples;
 }
 
 void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
@@ -223,9 +231,12 @@ void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
     if (!must && estimate->was_in_cycle && is_telling(estimate, estimate->unexplained))
         alloc_tracer_start(estimate->tracer, estimate->to_trace.tid, estimate->to_trace.cursor,
                            now);
-    if (estimate->samples)
+    if (estimate->mix.samples) {
         estimate->was_in_cycle = is_telling(estimate, estimate->recurrent);
-    estimate->samples = estimate->recurrent = estimate->unexplained = 0;
+        alloc_variety_add(&estimate->variety, &estimate->mix);
+    }
+    estimate->mix = (AllocMix){0};
+    estimate->recurrent = estimate->unexplained = 0;
 }
 
 static void report_share(const AllocEstimate *estimate, const AllocShare *share)

@@ -20,5 +20,6 @@ void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
 /* Adds to the Profile all that is known, or all that there is if this is the `last` time. */
 void alloc_estimate_report(AllocEstimate *estimate, bool last, uint64_t now);
 
-/* The share of recent samples whose stacks were new, and so had to be named. */
-double alloc_estimate_novelty(const AllocEstimate *estimate);
+/* How many times fewer samples are worth taking: new stacks cost more, and like windows say less.
+ */
+double alloc_estimate_thinning(const AllocEstimate *estimate);

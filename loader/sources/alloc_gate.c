@@ -3,8 +3,9 @@
  * is to take it out. Probes that would cost more than their budget are put in for a short window
  * in each period. Periods are random, so that they keep step with nothing in the target.
  *
- * The probe for large objects stays in for as long as it is cheap by itself, because a single
- * array may outweigh everything else.
+ * The other probes stay in for as long as each is cheap by itself: that for large objects because a
+ * single array may outweigh everything else, and those for medium ones because putting a probe in
+ * and taking it out has a cost too.
  */
 #include "loader/sources/alloc_gate.h"
 
@@ -18,8 +19,8 @@
 #define AMPLE_AGE (15 * NS_PER_SECOND) /* by then there are samples enough to take fewer */
 
 /* Shares of one CPU. */
-#define LARGE_BUDGET 0.005
 #define STACK_BUDGET 0.003
+static const double budgets_to_stay[ALLOC_GROUPS] = {[ALLOC_MEDIUM] = 0.001, [ALLOC_LARGE] = 0.005};
 
 enum {
     SMOOTHING = 8, /* periods over which costs are averaged */
@@ -28,21 +29,23 @@ enum {
     SHORTEST_INTERVAL = 1024,
     SHORTEST_EACH_INTERVAL = 128, /* where each object is a hit, a window sees few bytes */
     FIRST_SAMPLE_NS = 4000,
-    NEW_STACK_COST = 6, /* what it costs to take and name one, in samples whose stacks are known */
-    COLD_HITS = 3,      /* how many hits in a row cost as much as one that finds the caches cold */
+    COLD_HITS = 3, /* how many hits in a row cost as much as one that finds the caches cold */
 };
 
 typedef struct {
     double budget;     /* as if hits came in a row: see COLD_HITS */
     double least_duty; /* whatever it costs */
+    double seeing;     /* the part of the time in which a probe traps that is window */
     uint64_t shortest;
     double most_thinning;
 } Pace;
 
-/* A window much under 0.4 ms would see little but our own opening and closing of it.
- * A perf uprobe goes on trapping for tens of milliseconds after its close, so there a window may
- * as well be long, and must be rare. */
-static const Pace link_pace = {0.002, 0.02, 0, 4}, perf_pace = {0.02, 0, 50 * NS_PER_MS, 1};
+/* A window much under 0.4 ms would see little but our own opening and closing of it. */
+static const Pace link_pace = {0.002, 0.02, 1, 0, 4};
+
+/* A perf uprobe goes on trapping for up to 100 ms after its close, so there a window may as well
+ * be long, and must be rare. */
+static const Pace perf_pace = {0.005, 0.04, 1.0 / 3, 50 * NS_PER_MS, 1};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -85,7 +88,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
                         .sites = sites,
                         .pace = recorder->programs->uprobe_multi ? &link_pace : &perf_pace,
                         .hit_ns = gates->hit_ns,
-                        .stays = {true, true},
+                        .stays = {true, true, true},
                         .born = now,
                         .opened = now,
                         .closes = NEVER,
@@ -194,24 +197,22 @@ static void measure(AllocGate *gate, uint64_t now)
         smooth(&gate->sample_ns, MIN(spent / samples, 3 * gate->sample_ns), period);
 }
 
-/* Gives the share of the time for which the probes that come and go can be in. */
+/* Gives the share of the time that is to be window. */
 static double choose_duty(AllocGate *gate)
 {
-    double large = gate->cost[ALLOC_LARGE];
-    bool large_stays = large < (gate->stays[ALLOC_LARGE] ? LARGE_BUDGET : LARGE_BUDGET / 2);
-    double cost = gate->cost[ALLOC_SMALL] + (large_stays ? 0 : large);
+    const Pace *pace = gate->pace;
+    double cost = 0;
+    for (int group = 0; group < ALLOC_GROUPS; group++) {
+        double budget = budgets_to_stay[group] / (gate->stays[group] ? 1 : 2);
+        gate->stays[group] = gate->cost[group] < budget;
+        cost += gate->stays[group] ? 0 : gate->cost[group];
+    }
     /* Windows have a cost of their own, which a small saving would not pay for. */
-    bool all_stay = cost < gate->pace->budget * 1.5;
-    gate->stays[ALLOC_SMALL] = all_stay;
-    gate->stays[ALLOC_LARGE] = all_stay || large_stays;
-    return all_stay ? 1 : MAX(gate->pace->budget / cost, gate->pace->least_duty);
-}
-
-/* By how much to take fewer samples than the budgets allow. Windows keep their length. */
-static double choose_thinning(const AllocGate *gate, uint64_t now, double novelty)
-{
-    double wanted = MAX(novelty * NEW_STACK_COST, (double)(now - gate->born) / AMPLE_AGE);
-    return CLAMP(wanted, 1, gate->pace->most_thinning);
+    if (cost >= pace->budget * 1.5)
+        return MAX(pace->budget / cost, pace->least_duty) * pace->seeing;
+    for (int group = 0; group < ALLOC_GROUPS; group++)
+        gate->stays[group] = true;
+    return 1;
 }
 
 static void choose_interval(AllocGate *gate, double period, double duty, double thinning)
@@ -227,28 +228,51 @@ static void choose_interval(AllocGate *gate, double period, double duty, double 
     gate->shared->large_interval = gate->stays[ALLOC_LARGE] ? MAX(bytes, ALLOC_BLOCK) : 0;
 }
 
-void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double novelty)
+static void begin_period(AllocGate *gate)
 {
-    measure(gate, now);
-    double duty = choose_duty(gate);
-    double period = duty < 1 ? MAX(PERIOD * MAX(cycling, 1), gate->pace->shortest / duty) : PERIOD;
-    double thinning = choose_thinning(gate, now, novelty);
-    duty /= duty < 1 ? thinning : 1;
-    choose_interval(gate, period, duty, thinning);
-    period *= duty < 1 ? thinning : 1;
-
-    gate->shared->open_until = duty < 1 ? 0 : ALLOC_ALWAYS;
     /* One that fails has lost its process. */
     for (int group = 0; group < ALLOC_GROUPS; group++)
         uprobes_attach(gate->probes[group], NULL);
-    uint64_t opened = clock_now(), length = period * duty;
-    double gap = duty < 1 ? period - length : period;
-    period += gap * g_random_double_range(-0.5, 0.5);
-    gate->scale = duty < 1 ? period / length : 1;
-    gate->opened = opened;
-    gate->closes = gate->shared->open_until = duty < 1 ? opened + length : ALLOC_ALWAYS;
-    gate->due = opened + (uint64_t)period;
+    gate->opened = clock_now();
+}
+
+static uint64_t at_random(double mean)
+{
+    return mean * g_random_double_range(0.5, 1.5);
+}
+
+static void stay_open(AllocGate *gate, double thinning)
+{
+    choose_interval(gate, PERIOD, 1, thinning);
+    gate->closes = gate->shared->open_until = ALLOC_ALWAYS;
+    begin_period(gate);
+    gate->due = gate->opened + at_random(PERIOD);
+    gate->scale = 1;
+}
+
+static void open_window(AllocGate *gate, double period, double duty, double thinning)
+{
+    choose_interval(gate, period, duty / thinning, thinning);
+    gate->shared->open_until = 0;
+    begin_period(gate);
+    uint64_t length = period * duty;
+    gate->closes = gate->shared->open_until = gate->opened + length;
+    gate->due = gate->closes + at_random(period * thinning - length);
+    gate->scale = (double)(gate->due - gate->opened) / length;
     for (int group = 0; group < ALLOC_GROUPS; group++)
         if (!gate->stays[group])
             uprobes_detach_at(gate->probes[group], gate->closes);
+}
+
+void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double thinning)
+{
+    measure(gate, now);
+    double duty = choose_duty(gate);
+    thinning = MAX(thinning, (double)(now - gate->born) / AMPLE_AGE);
+    thinning = CLAMP(thinning, 1, gate->pace->most_thinning);
+    if (duty < 1)
+        open_window(gate, MAX(PERIOD * MAX(cycling, 1), gate->pace->shortest / duty), duty,
+                    thinning);
+    else
+        stay_open(gate, thinning);
 }

@@ -34,6 +34,6 @@ void alloc_gate_cut_period(AllocGate *gate, uint64_t time);
 uint64_t alloc_gate_due(const AllocGate *gate);
 bool alloc_gate_is_cycling(const AllocGate *gate);
 
-/* Opens the next window. `cycling` gates in all share the threads that close them. `novelty` is
- * the share of samples whose stacks are new. */
-void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double novelty);
+/* Opens the next window. `cycling` gates in all share the threads that close them. Windows and
+ * samples are `thinning` times rarer than the budgets allow; windows keep their length. */
+void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double thinning);

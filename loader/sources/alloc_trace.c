@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* A trace holds its thread up for most of a millisecond. */
-#define SHORTEST_PAUSE (35 * NS_PER_MS)
+#define SHORTEST_PAUSE (100 * NS_PER_MS)
 #define LONGEST_PAUSE (250 * NS_PER_MS)
 #define LONGEST_TRACE (100 * NS_PER_MS)
 

@@ -2,6 +2,7 @@
 #include "symres/mono/alloc/blame.h"
 #include "symres/mono/alloc/ledger.h"
 #include "symres/mono/alloc/objects.h"
+#include "symres/mono/alloc/phases.h"
 #include "symres/mono/heap/layout.h"
 #include "tests/unit/fake_memory.h"
 #include "tests/unit/suite.h"
@@ -276,8 +277,31 @@ START_TEST(a_buffer_is_walked_whole_or_not_at_all)
 }
 END_TEST
 
+/* Each window has 16 samples of 4 stacks: drawn one by one, or all of one stack. */
+START_TEST(variety_is_low_only_where_windows_differ_by_chance)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    AllocVariety mixed = {0}, by_turns = {0};
+    unsigned low_mixed = 0, low_by_turns = 0;
+    for (int window = 0; window < 100; window++) {
+        AllocMix drawn = {0}, alike = {0};
+        for (int i = 0; i < 16; i++) {
+            alloc_mix_add(&drawn, &(AllocSample){.stack = g_rand_int_range(random, 0, 4)});
+            alloc_mix_add(&alike, &(AllocSample){.stack = window % 4});
+        }
+        alloc_variety_add(&mixed, &drawn);
+        alloc_variety_add(&by_turns, &alike);
+        low_mixed += alloc_variety_is_low(&mixed);
+        low_by_turns += alloc_variety_is_low(&by_turns);
+    }
+    ck_assert_uint_gt(low_mixed, 75);
+    ck_assert_uint_eq(low_by_turns, 0);
+}
+END_TEST
+
 UNIT_SUITE(alloc)
 {
+    tcase_add_loop_test(tests, variety_is_low_only_where_windows_differ_by_chance, 0, 5);
     tcase_add_loop_test(tests, each_phase_gets_its_own_count_however_noisy_its_windows, 0, 10);
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);
     tcase_add_test(tests, a_burst_that_no_window_saw_is_nobody_s);

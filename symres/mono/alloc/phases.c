@@ -11,7 +11,10 @@ enum {
     FEWEST_WINDOWS = 4, /* with samples, on each side */
     /* The F statistic that makes a cut. One stray window among the fewest gives under 16. */
     LEAST_CONTRAST = 18,
+    RECENT_WINDOWS = 8,
 };
+
+#define LOW_VARIETY 0.03 /* as if three shares each strayed by 10 points */
 
 typedef struct {
     double sums[ALLOC_MIX_BINS];
@@ -75,4 +78,24 @@ size_t alloc_phase_length(const AllocMix *mixes, size_t count)
     for (size_t cut; (cut = find_cut(mixes, count)) < count;)
         count = cut;
     return count;
+}
+
+void alloc_variety_add(AllocVariety *variety, const AllocMix *mix)
+{
+    variety->windows++;
+    double weight = 1.0 / MIN(variety->windows, RECENT_WINDOWS);
+    double distance = 0, chance = 0;
+    for (size_t bin = 0; bin < ALLOC_MIX_BINS; bin++) {
+        double usual = variety->usual[bin], step = mix->bins[bin] / mix->samples - usual;
+        distance += step * step;
+        chance += usual * (1 - usual) / mix->samples;
+        variety->usual[bin] += step * weight;
+    }
+    if (variety->windows > 1)
+        variety->excess += (distance - chance - variety->excess) * weight;
+}
+
+bool alloc_variety_is_low(const AllocVariety *variety)
+{
+    return variety->windows >= RECENT_WINDOWS && variety->excess < LOW_VARIETY;
 }
