@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/unwind_x86_64.h"
 #include "bpf/walk.h"
 
 enum cfa_op {
@@ -132,18 +133,11 @@ static long cfa_step(__u32 turn, struct cfa_machine **context)
     return REPEAT_DONE;
 }
 
-/* The rule on entry to any function, which holds throughout a stub that has no ops. */
-WALK_HELPER void rule_set_frameless(struct unwind_rule *rule)
-{
-    *rule = (struct unwind_rule){
-        .kind = UNWIND_REGISTER, .cfa_register = REG_SP, .cfa_offset = sizeof(__u64)};
-}
-
 /* Given ops, size, offset and epilog, sets `rule`. It holds up to `position`, if that is later. */
 WALK_HELPER void cfa_run(struct cfa_machine *cfa)
 {
     cfa->next = cfa->position = 0;
-    rule_set_frameless(&cfa->rule);
+    cfa->rule = FRAMELESS_RULE;
     cfa->remembered = cfa->rule;
     if (cfa->size > CFA_OPS_LIMIT)
         cfa->rule.kind = UNWIND_UNSUPPORTED;

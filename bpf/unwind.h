@@ -169,7 +169,7 @@ WALK_FUNCTION int unwind_frame(struct walk *walk)
     int end = unwind_find_rule(walk);
     /* Stubs that have no entry in the JIT table keep no frame, and are never callers. */
     if (registers->frameless || (end == STACK_UNKNOWN_CODE && registers->interrupted)) {
-        rule_set_frameless(&walk->found.rule);
+        walk->found.rule = FRAMELESS_RULE;
         end = STACK_WHOLE;
     }
     if (end == STACK_UNKNOWN_CODE)

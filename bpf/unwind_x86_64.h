@@ -6,6 +6,10 @@
 /* Below the stack pointer, where an epilog's rules still look for the registers it has popped. */
 #define STACK_RED_ZONE 128
 
+/* The rule on entry to any function, which holds throughout a stub that keeps no frame. */
+#define FRAMELESS_RULE                                                                             \
+    ((struct unwind_rule){.kind = UNWIND_REGISTER, .cfa_register = REG_SP, .cfa_offset = 8})
+
 /* A lazy PLT slot has pushed its index from this byte on. */
 #define PLT_SLOT_SIZE 16
 #define PLT_PUSHED_FROM 11

@@ -1,6 +1,7 @@
 #include "loader/unwinder.h"
 
 #include "bpf/unwind.h"
+#include "symres/eh_frame.h"
 
 #include <errno.h>
 #include <string.h>
@@ -54,7 +55,7 @@ static struct unwind_rule file_rule(Unwinder *unwinder, Module *module, uint64_t
         *end = aot_end;
         return rule;
     }
-    rule = elf_file_unwind_rule(module_file(module), address, end);
+    rule = eh_frame_rule(module_file(module), address, end);
     *end = MIN(*end, aot_end);
     return rule;
 }

@@ -34,16 +34,15 @@ typedef struct __attribute__((packed)) {
     };
 } Fde;
 
-struct EhFrame {
+typedef struct {
     ElfFile *file;
     uint64_t base;
     const Entry *entries;
     size_t count;
     Dwarf_CFI *cfi;
     bool cfi_opened;
-    uint64_t entry_point;
     GArray *bare; /* of BareCode; NULL until it is first needed */
-};
+} EhFrame;
 
 static void read_table(EhFrame *frames)
 {
@@ -57,30 +56,31 @@ static void read_table(EhFrame *frames)
     frames->count = frames->entries ? header->count : 0;
 }
 
-EhFrame *eh_frame_new(ElfFile *file, AddressRange header, uint64_t entry_point)
+static void release(void *table)
 {
-    EhFrame *frames = g_new0(EhFrame, 1);
-    frames->file = file;
-    frames->base = header.start;
-    frames->entry_point = entry_point;
-    if (header.end > header.start)
-        read_table(frames);
-    return frames;
-}
-
-void eh_frame_free(EhFrame *frames)
-{
-    if (!frames)
-        return;
+    EhFrame *frames = table;
     if (frames->cfi)
         dwarf_cfi_end(frames->cfi);
     g_clear_pointer(&frames->bare, g_array_unref);
     g_free(frames);
 }
 
-size_t eh_frame_function_count(const EhFrame *frames)
+static EhFrame *frames_of(ElfFile *file)
 {
-    return frames->count;
+    ElfFrames *kept = elf_file_frames(file);
+    if (!kept->table) {
+        EhFrame *frames = g_new(EhFrame, 1);
+        *frames = (EhFrame){.file = file, .base = elf_file_segment(file, PT_GNU_EH_FRAME)};
+        if (frames->base)
+            read_table(frames);
+        *kept = (ElfFrames){frames, release};
+    }
+    return kept->table;
+}
+
+size_t eh_frame_function_count(ElfFile *file)
+{
+    return frames_of(file)->count;
 }
 
 static uint64_t start_at(const EhFrame *frames, size_t index)
@@ -88,8 +88,9 @@ static uint64_t start_at(const EhFrame *frames, size_t index)
     return index < frames->count ? frames->base + frames->entries[index].start : UINT64_MAX;
 }
 
-bool eh_frame_function_at(const EhFrame *frames, size_t index, AddressRange *range)
+bool eh_frame_function_at(ElfFile *file, size_t index, AddressRange *range)
 {
+    const EhFrame *frames = frames_of(file);
     if (index >= frames->count)
         return false;
     uint64_t start = start_at(frames, index);
@@ -128,7 +129,7 @@ static size_t index_after(const EhFrame *frames, uint64_t address)
 static bool described_function(const EhFrame *frames, uint64_t address, AddressRange *range)
 {
     size_t after = index_after(frames, address);
-    return after && eh_frame_function_at(frames, after - 1, range) &&
+    return after && eh_frame_function_at(frames->file, after - 1, range) &&
            address_range_holds(*range, address);
 }
 
@@ -141,12 +142,13 @@ static bool is_described(uint64_t address, const void *frames)
 static const GArray *bare_code(EhFrame *frames)
 {
     if (!frames->bare)
-        frames->bare = bare_code_find(frames->file, frames->entry_point, is_described, frames);
+        frames->bare = bare_code_find(frames->file, is_described, frames);
     return frames->bare;
 }
 
-bool eh_frame_function(EhFrame *frames, uint64_t address, AddressRange *range)
+bool eh_frame_function(ElfFile *file, uint64_t address, AddressRange *range)
 {
+    EhFrame *frames = frames_of(file);
     if (described_function(frames, address, range))
         return true;
     const BareCode *bare = bare_code_at(bare_code(frames), address);
@@ -181,8 +183,9 @@ static Dwarf_CFI *open_cfi(EhFrame *frames)
     return frames->cfi;
 }
 
-struct unwind_rule eh_frame_rule(EhFrame *frames, uint64_t address, uint64_t *end)
+struct unwind_rule eh_frame_rule(ElfFile *file, uint64_t address, uint64_t *end)
 {
+    EhFrame *frames = frames_of(file);
     AddressRange function;
     if (!described_function(frames, address, &function))
         return undescribed_rule(frames, address, end);

@@ -1,15 +1,14 @@
-/* The part of an ElfFile that knows function bounds and unwind rules. Use it through elf_file.h. */
+/* A file's function bounds and unwind rules. */
 #pragma once
 
 #include "symres/elf_file.h"
 
-typedef struct EhFrame EhFrame;
+/* The bounds of the function that holds `address`. Without CFI, its end may come early. */
+bool eh_frame_function(ElfFile *file, uint64_t address, AddressRange *range);
 
-/* `header` is where .eh_frame_hdr lies, and is empty if there is none. */
-EhFrame *eh_frame_new(ElfFile *file, AddressRange header, uint64_t entry_point);
-void eh_frame_free(EhFrame *frames);
+/* Every function in .eh_frame, in order of address. False for a damaged entry. */
+size_t eh_frame_function_count(ElfFile *file);
+bool eh_frame_function_at(ElfFile *file, size_t index, AddressRange *range);
 
-size_t eh_frame_function_count(const EhFrame *frames);
-bool eh_frame_function_at(const EhFrame *frames, size_t index, AddressRange *range);
-bool eh_frame_function(EhFrame *frames, uint64_t address, AddressRange *range);
-struct unwind_rule eh_frame_rule(EhFrame *frames, uint64_t address, uint64_t *end);
+/* The rule at `address`, UNWIND_NONE in a gap, and in `end` where it stops holding (> address). */
+struct unwind_rule eh_frame_rule(ElfFile *file, uint64_t address, uint64_t *end);

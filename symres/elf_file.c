@@ -1,7 +1,6 @@
 #include "symres/elf_file.h"
 
 #include "symres/descriptor.h"
-#include "symres/eh_frame.h"
 #include "symres/error.h"
 #include "symres/file_copy.h"
 #include "symres/x86/elf_machine.h"
@@ -31,7 +30,7 @@ struct ElfFile {
     char *build_id;
     GHashTable *exports;     /* name -> Elf64_Sym */
     GHashTable *relocations; /* address -> Elf64_Rela */
-    EhFrame *frames;
+    ElfFrames frames;
 };
 
 static bool check_header(ElfFile *file, const char *name, GError **error)
@@ -95,7 +94,7 @@ ElfFile *elf_file_ref(ElfFile *file)
 static void clear(void *data)
 {
     ElfFile *file = data;
-    eh_frame_free(file->frames);
+    g_clear_pointer(&file->frames.table, file->frames.release);
     g_clear_pointer(&file->exports, g_hash_table_unref);
     g_clear_pointer(&file->relocations, g_hash_table_unref);
     g_free(file->build_id);
@@ -333,36 +332,20 @@ void elf_file_export_symtab(ElfFile *file)
     }
 }
 
-static EhFrame *frames_of(ElfFile *file)
+uint64_t elf_file_entry_point(const ElfFile *file)
 {
-    if (file->frames)
-        return file->frames;
-    AddressRange header = {0};
-    for (size_t i = 0; i < file->segment_count; i++) {
-        const Elf64_Phdr *segment = &file->segments[i];
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            header = (AddressRange){segment->p_vaddr, segment->p_vaddr + segment->p_filesz};
-    }
-    file->frames = eh_frame_new(file, header, file->entry_point);
-    return file->frames;
+    return file->entry_point;
 }
 
-bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range)
+uint64_t elf_file_segment(const ElfFile *file, uint32_t type)
 {
-    return eh_frame_function(frames_of(file), address, range);
+    for (size_t i = 0; i < file->segment_count; i++)
+        if (file->segments[i].p_type == type && file->segments[i].p_filesz)
+            return file->segments[i].p_vaddr;
+    return 0;
 }
 
-size_t elf_file_function_count(ElfFile *file)
+ElfFrames *elf_file_frames(ElfFile *file)
 {
-    return eh_frame_function_count(frames_of(file));
-}
-
-bool elf_file_function_at(ElfFile *file, size_t index, AddressRange *range)
-{
-    return eh_frame_function_at(frames_of(file), index, range);
-}
-
-struct unwind_rule elf_file_unwind_rule(ElfFile *file, uint64_t address, uint64_t *end)
-{
-    return eh_frame_rule(frames_of(file), address, end);
+    return &file->frames;
 }

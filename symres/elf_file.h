@@ -39,6 +39,8 @@ char *elf_build_id_text(const void *bytes, size_t size);
 bool elf_file_bias(ElfFile *file, const Mapping *mapping, uint64_t *bias);
 bool elf_file_offset(ElfFile *file, uint64_t address, uint64_t *offset);
 bool elf_file_section(ElfFile *file, const char *name, AddressRange *range);
+uint64_t elf_file_segment(const ElfFile *file, uint32_t type); /* its address, or 0 */
+uint64_t elf_file_entry_point(const ElfFile *file);
 
 /* The bytes at `address`, valid while the file is open; NULL unless all are in the file. */
 const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size);
@@ -69,12 +71,10 @@ bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);
 /* From now on, counts the global symbols in .symtab as exports too. */
 void elf_file_export_symtab(ElfFile *file);
 
-/* The bounds of the function that holds `address`. Without CFI, its end may come early. */
-bool elf_file_function(ElfFile *file, uint64_t address, AddressRange *range);
+/* Where eh_frame.c keeps what it has read, for as long as the file is open. */
+typedef struct {
+    void *table;
+    GDestroyNotify release;
+} ElfFrames;
 
-/* Every function in .eh_frame, in order of address. False for a damaged entry. */
-size_t elf_file_function_count(ElfFile *file);
-bool elf_file_function_at(ElfFile *file, size_t index, AddressRange *range);
-
-/* The rule at `address`, UNWIND_NONE in a gap, and in `end` where it stops holding (> address). */
-struct unwind_rule elf_file_unwind_rule(ElfFile *file, uint64_t address, uint64_t *end);
+ElfFrames *elf_file_frames(ElfFile *file);

@@ -2,6 +2,7 @@
 
 #include "symres/debug_file.h"
 #include "symres/demangle.h"
+#include "symres/eh_frame.h"
 #include "symres/symbol_table.h"
 #include "symres/x86/elf_machine.h"
 #include "symres/x86/plt.h"
@@ -89,7 +90,7 @@ static char *find_name(NativeSymbols *symbols, uint64_t address)
         return g_strconcat(target, "@plt", NULL);
     }
     AddressRange function;
-    if (!elf_file_function(symbols->file, address, &function))
+    if (!eh_frame_function(symbols->file, address, &function))
         return NULL;
     symbol = symbol_table_starting(symbols->table, function.start, address);
     if (symbol)

@@ -1,11 +1,13 @@
 /*
  * mono_handle_exception adds to a performance counter and jumps to the function that raises
  * exception_throw. mini_method_compile adds to its statistics just before it raises jit_begin.
+ * mono_gc_collection_count reads SGen's statistics.
  */
 #include "symres/mono/event_counters.h"
 
+#include "symres/eh_frame.h"
 #include "symres/x86/atomic_counter.h"
-#include "symres/x86/decode.h"
+#include "symres/x86/search.h"
 
 static uint64_t counter_before(Module *module, const MonoRuntime *runtime, Memory *memory,
                                uint64_t place)
@@ -23,7 +25,7 @@ uint64_t mono_throw_counter(Module *module, const MonoRuntime *runtime, Memory *
 {
     const GArray *sites = probe_sites_find(module_probe_sites(module), PROBE_EXCEPTION_THROW, NULL);
     AddressRange raiser;
-    if (!sites || !elf_file_function(module_file(module),
+    if (!sites || !eh_frame_function(module_file(module),
                                      g_array_index(sites, ProbeSite, 0).address, &raiser))
         return 0;
     g_autoptr(GArray) callers =
@@ -42,4 +44,12 @@ uint64_t mono_compile_counter(Module *module, const MonoRuntime *runtime, Memory
         address =
             counter_before(module, runtime, memory, g_array_index(sites, ProbeSite, i).address);
     return address;
+}
+
+uint64_t mono_nursery_counter(Module *module, const MonoRuntime *runtime,
+                              G_GNUC_UNUSED Memory *memory)
+{
+    bool sgen = mono_binary_collector(mono_runtime_binary(runtime)) == MONO_COLLECTOR_SGEN;
+    uint64_t stats = sgen ? x86_export_global(module_file(module), "mono_gc_collection_count") : 0;
+    return stats ? mono_runtime_bias(runtime) + stats : 0;
 }

@@ -11,10 +11,11 @@
  */
 #include "symres/mono/probe_sites.h"
 
+#include "symres/eh_frame.h"
 #include "symres/error.h"
-#include "symres/x86/decode.h"
 #include "symres/x86/guarded_call.h"
 #include "symres/x86/profiler_code.h"
+#include "symres/x86/search.h"
 
 enum {
     MAX_RAISER_SIZE = 256, /* each is one short loop */
@@ -86,7 +87,7 @@ static GArray *find_raisers(ElfFile *file, AddressRange *extent)
     g_autoptr(GArray) places = x86_find_mentions(file, (AddressRange){list, list + 1});
     for (guint i = 0; i < places->len; i++) {
         AddressRange function;
-        if (!elf_file_function(file, g_array_index(places, uint64_t, i), &function) ||
+        if (!eh_frame_function(file, g_array_index(places, uint64_t, i), &function) ||
             function.end - function.start > MAX_RAISER_SIZE || function.start < extent->end)
             continue;
         g_autoptr(GArray) code = x86_decode(file, function);
@@ -128,7 +129,7 @@ static GArray *find_callers(const ProbeSites *sites, const Raiser *raiser)
     for (guint i = 0; raiser && i < sites->calls->len && callers->len < MAX_SITES; i++) {
         const X86Call *call = &g_array_index(sites->calls, X86Call, i);
         if (call->callee == raiser->address && call->address >= function.end &&
-            elf_file_function(sites->file, call->address, &function))
+            eh_frame_function(sites->file, call->address, &function))
             g_array_append_val(callers, function);
     }
     return callers;

@@ -10,6 +10,7 @@
  */
 #include "symres/mono/string_sites.h"
 
+#include "symres/eh_frame.h"
 #include "symres/error.h"
 #include "symres/x86/decode.h"
 #include "symres/x86/string_code.h"
@@ -34,7 +35,7 @@ static bool search_below(ElfFile *file, const char *export, Recogniser *recognis
     for (guint i = 0; i < queue->len && g_hash_table_size(seen) < MOST_FUNCTIONS; i++) {
         uint64_t start = g_array_index(queue, uint64_t, i);
         if (!g_hash_table_add(seen, GSIZE_TO_POINTER(start)) ||
-            !elf_file_function(file, start, &function) || function.start != start ||
+            !eh_frame_function(file, start, &function) || function.start != start ||
             function.end - function.start > LARGEST_FUNCTION)
             continue;
         g_autoptr(GArray) code = x86_decode(file, function);

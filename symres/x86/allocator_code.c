@@ -4,6 +4,7 @@
  */
 #include "symres/x86/allocator_code.h"
 
+#include "symres/eh_frame.h"
 #include "symres/x86/decode.h"
 
 enum {
@@ -157,7 +158,7 @@ static void find_sgen_counters(ElfFile *file, AddressRange function, AllocSites 
     uint64_t list = 0, detached = 0;
     for (int i = 0; i < MOST_NEIGHBOURS && !detached; i++) {
         uint64_t next = (function.end + FUNCTION_ALIGNMENT - 1) & -(uint64_t)FUNCTION_ALIGNMENT;
-        if (!elf_file_function(file, next, &function))
+        if (!eh_frame_function(file, next, &function))
             return;
         if (list) {
             detached = sole_global(file, function.start, X86_ADD);
@@ -179,7 +180,7 @@ static void find_sgen_counters(ElfFile *file, AddressRange function, AllocSites 
 bool x86_read_sgen_allocator(ElfFile *file, uint64_t address, AllocSites *found)
 {
     AddressRange function;
-    if (!elf_file_function(file, address, &function))
+    if (!eh_frame_function(file, address, &function))
         return false;
     g_autoptr(GArray) code = x86_decode(file, function);
     const X86Operand *next = find_tlab_next(code);
@@ -240,7 +241,7 @@ static bool add_boehm_site(ElfFile *file, const GArray *code, AllocSite site,
                            const Keepers *keepers, AllocSites *found)
 {
     uint64_t end;
-    struct unwind_rule rule = elf_file_unwind_rule(file, site.probe.address, &end);
+    struct unwind_rule rule = eh_frame_rule(file, site.probe.address, &end);
     if (rule.kind != UNWIND_REGISTER || rule.cfa_register != REG_SP ||
         rule.cfa_offset < WORD_SIZE || rule.cfa_offset > UINT16_MAX)
         return false;

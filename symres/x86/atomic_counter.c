@@ -1,6 +1,6 @@
 #include "symres/x86/atomic_counter.h"
 
-#include "symres/x86/decode.h"
+#include "symres/x86/search.h"
 
 enum {
     LOCK_PREFIX = 0xf0,

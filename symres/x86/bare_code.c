@@ -11,10 +11,6 @@ enum {
     DEEPEST_FRAME = 1024, /* bytes */
 };
 
-/* At a function's first instruction. */
-static const struct unwind_rule just_called = {
-    .kind = UNWIND_REGISTER, .cfa_register = REG_SP, .cfa_offset = WORD};
-
 typedef struct {
     ElfFile *file;
     IsDescribed is_described;
@@ -78,18 +74,18 @@ static void add_plt(Search *search)
 {
     AddressRange range;
     if (elf_file_section(search->file, ".plt", &range)) {
-        range.start += PLT_SLOT; /* the header, which runs only on a symbol's first call */
-        const uint8_t *code = elf_file_bytes(search->file, range.start, PLT_SLOT);
-        struct unwind_rule rule = just_called;
+        range.start += PLT_SLOT_SIZE; /* the header, which runs only on a symbol's first call */
+        const uint8_t *code = elf_file_bytes(search->file, range.start, PLT_SLOT_SIZE);
+        struct unwind_rule rule = FRAMELESS_RULE;
         rule.kind = UNWIND_PLT;
         if (code && code[PLT_PUSH_START] == PUSH_IMMEDIATE)
             add_whole(search, range, rule);
     }
     /* These slots only jump. */
     if (elf_file_section(search->file, ".plt.got", &range))
-        add_whole(search, range, just_called);
+        add_whole(search, range, FRAMELESS_RULE);
     if (elf_file_section(search->file, ".plt.sec", &range))
-        add_whole(search, range, just_called);
+        add_whole(search, range, FRAMELESS_RULE);
 }
 
 static void note_saved(struct unwind_rule *rule, const X86Operand *operand, int offset)
@@ -140,7 +136,7 @@ static void follow(Search *search, uint64_t function, uint64_t address, struct u
             /* The stubs' tail calls all lead backwards. */
             bool leaves = operation == X86_CALL || target < function;
             follow(search, leaves ? target : function, target,
-                   operation == X86_CALL ? just_called : rule);
+                   operation == X86_CALL ? FRAMELESS_RULE : rule);
         }
         if (operation == X86_JUMP || operation == X86_RETURN || operation == X86_TRAP ||
             !step_rule(&rule, &next))
@@ -154,17 +150,16 @@ static void add_load_stubs(Search *search, const char *section, const char *arra
     AddressRange range;
     uint64_t start;
     if (elf_file_section(search->file, section, &range))
-        follow(search, range.start, range.start, just_called);
+        follow(search, range.start, range.start, FRAMELESS_RULE);
     if (elf_file_section(search->file, array, &range) &&
         elf_file_pointer(search->file, range.start, &start) && start)
-        follow(search, start, start, just_called);
+        follow(search, start, start, FRAMELESS_RULE);
 }
 
-GArray *bare_code_find(ElfFile *file, uint64_t entry_point, IsDescribed is_described,
-                       const void *data)
+GArray *bare_code_find(ElfFile *file, IsDescribed is_described, const void *data)
 {
     Search search = {file, is_described, data, g_array_new(false, false, sizeof(BareCode))};
-    add_entry_point(&search, entry_point);
+    add_entry_point(&search, elf_file_entry_point(file));
     add_plt(&search);
     add_load_stubs(&search, ".init", ".init_array");
     add_load_stubs(&search, ".fini", ".fini_array");

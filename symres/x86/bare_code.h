@@ -13,8 +13,7 @@ typedef struct {
 typedef bool (*IsDescribed)(uint64_t address, const void *data);
 
 /* As BareCode: the entry point, the PLT, and the stubs that run when it is loaded and unloaded. */
-GArray *bare_code_find(ElfFile *file, uint64_t entry_point, IsDescribed is_described,
-                       const void *data);
+GArray *bare_code_find(ElfFile *file, IsDescribed is_described, const void *data);
 
 /* The part that holds `address`, or NULL. */
 const BareCode *bare_code_at(const GArray *code, uint64_t address);

@@ -1,8 +1,9 @@
 #include "symres/x86/cfi.h"
 
-#include "symres/x86/plt.h"
+#include "bpf/unwind_x86_64.h"
 
 #include <dwarf.h>
+#include <glib.h>
 
 enum {
     WORD = 8
@@ -31,16 +32,16 @@ static bool is_plt_expression(const Dwarf_Op *ops, size_t count, unsigned *push_
         if (i != THRESHOLD && ops[i].atom != atoms[i])
             return false;
     *push_end = ops[THRESHOLD].atom - DW_OP_lit0;
-    return *push_end < PLT_SLOT;
+    return *push_end < PLT_SLOT_SIZE;
 }
 
 static struct unwind_rule plt_rule(unsigned push_end, uint64_t address, uint64_t *end)
 {
-    if (push_end == PLT_PUSH_END)
+    if (push_end == PLT_PUSHED_FROM)
         return based_on(UNWIND_PLT, REG_SP, WORD);
     /* Slots that begin with endbr64 push elsewhere, so each half gets a plain rule. */
-    bool pushed = address % PLT_SLOT >= push_end;
-    *end = MIN(*end, address - address % PLT_SLOT + (pushed ? PLT_SLOT : push_end));
+    bool pushed = address % PLT_SLOT_SIZE >= push_end;
+    *end = MIN(*end, address - address % PLT_SLOT_SIZE + (pushed ? PLT_SLOT_SIZE : push_end));
     return based_on(UNWIND_REGISTER, REG_SP, pushed ? 2 * WORD : WORD);
 }
 

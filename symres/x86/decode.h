@@ -67,7 +67,6 @@ bool x86_decode_one(ElfFile *file, uint64_t address, X86Instruction *instruction
 
 /* X86Instruction in address order, up to the first that is invalid. At most 256 KB are read. */
 GArray *x86_decode(ElfFile *file, AddressRange range);
-GArray *x86_decode_function(ElfFile *file, uint64_t address); /* the one that holds `address` */
 GArray *x86_decode_export(ElfFile *file, const char *name);
 
 /* ---- Questions about decoded code ---- */
@@ -85,12 +84,3 @@ GArray *x86_callees(const GArray *code);
 /* The displacement of the first load from, or address taken within, what the first argument
  * points to: the field that an accessor gives. The pointer is followed through registers. */
 bool x86_accessor_field(const GArray *code, int64_t *displacement);
-
-/* ---- Searches of the whole file: a pass over its bytes each, so keep the answers ---- */
-
-/* As uint64_t: places in the code whose four bytes could refer to an address in `targets`. It
- * decodes nothing, so a few are accidents; it misses only jumps with a one-byte displacement. */
-GArray *x86_find_mentions(ElfFile *file, AddressRange targets);
-
-/* As AddressRange, in order: the functions that use a string that is, or ends with, `text`. */
-GArray *x86_find_string_users(ElfFile *file, const char *text);

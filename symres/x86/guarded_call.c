@@ -6,7 +6,7 @@
  */
 #include "symres/x86/guarded_call.h"
 
-#include "symres/x86/decode.h"
+#include "symres/x86/search.h"
 
 #include <string.h>
 

@@ -39,7 +39,7 @@ bool plt_find_got_entry(ElfFile *file, uint64_t address, uint64_t *got_entry)
             continue;
         const uint8_t *code = elf_file_bytes(file, range.start, SHORT_SLOT);
         bool short_slots = g_str_equal(sections[i], ".plt.got") && code && !skip(&code, ENDBR64);
-        size_t size = short_slots ? SHORT_SLOT : PLT_SLOT;
+        size_t size = short_slots ? SHORT_SLOT : PLT_SLOT_SIZE;
         return decode_slot(file, address - (address - range.start) % size, size, got_entry);
     }
     return false;

@@ -1,12 +1,11 @@
 /* The procedure linkage table: the stubs through which a file calls other files' functions. */
 #pragma once
 
+#include "bpf/unwind_x86_64.h"
 #include "symres/elf_file.h"
 
 enum {
-    PLT_SLOT = 16,
-    PLT_PUSH_START = 6, /* a lazy slot is `jmp *GOT(%rip); push $index; jmp header` */
-    PLT_PUSH_END = 11,
+    PLT_PUSH_START = 6 /* a lazy slot is `jmp *GOT(%rip); push $index; jmp header` */
 };
 
 /* If `address` is in a stub, gives the global offset table entry that the stub jumps through. */

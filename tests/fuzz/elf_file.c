@@ -1,3 +1,4 @@
+#include "symres/eh_frame.h"
 #include "symres/native_symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         elf_file_pointer(file, range.start, &value);
     for (int step = 0; step < MAX_STEPS && address < UINT64_MAX; step++, address = end) {
         NativeFrame frames[MAX_FRAMES];
-        elf_file_unwind_rule(file, address, &end);
+        eh_frame_rule(file, address, &end);
         g_assert(end > address);
         g_assert(native_symbols_resolve(symbols, address, frames, MAX_FRAMES) <= MAX_FRAMES);
     }

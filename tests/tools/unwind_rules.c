@@ -3,6 +3,7 @@
  *   function START END
  *   rule START END KIND REGISTER OFFSET SAVED_FP SAVED_EXTRA
  */
+#include "symres/eh_frame.h"
 #include "symres/elf_file.h"
 
 #include <fcntl.h>
@@ -20,11 +21,11 @@ int main(int argc, char **argv)
         return 1;
     }
     AddressRange range;
-    for (size_t i = 0; i < elf_file_function_count(file); i++)
-        if (elf_file_function_at(file, i, &range))
+    for (size_t i = 0; i < eh_frame_function_count(file); i++)
+        if (eh_frame_function_at(file, i, &range))
             printf("function %" PRIu64 " %" PRIu64 "\n", range.start, range.end);
     for (uint64_t address = 0, end; address < UINT64_MAX; address = end) {
-        struct unwind_rule rule = elf_file_unwind_rule(file, address, &end);
+        struct unwind_rule rule = eh_frame_rule(file, address, &end);
         printf("rule %" PRIu64 " %" PRIu64 " %d %d %d %d %d\n", address, end, rule.kind,
                rule.cfa_register, rule.cfa_offset, rule.saved_fp, rule.saved_extra);
     }

@@ -1,4 +1,5 @@
 /* The truth here is what the dynamic linker made of this process's own libc and vDSO. */
+#include "symres/eh_frame.h"
 #include "symres/native_symbols.h"
 #include "tests/unit/suite.h"
 
@@ -44,7 +45,7 @@ START_TEST(exports_bytes_and_pointers_are_what_was_loaded)
     ck_assert_uint_eq(range.start + libc.bias, (uintptr_t)code);
     size_t size = range.end - range.start;
     ck_assert_mem_eq(elf_file_bytes(libc.file, range.start, size), code, size);
-    ck_assert(elf_file_function(libc.file, range.end - 1, &function));
+    ck_assert(eh_frame_function(libc.file, range.end - 1, &function));
     ck_assert_uint_eq(function.start, range.start);
 
     uint64_t pointer;
@@ -72,7 +73,7 @@ START_TEST(truncation_keeps_what_was_read_and_fails_the_rest)
     ck_assert_mem_eq(first, elf_file_bytes(libc.file, text.start, 64), 64);
     ck_assert_ptr_null(elf_file_bytes(copy, text.end - 64, 64));
     uint64_t end;
-    ck_assert_int_eq(elf_file_unwind_rule(copy, text.start, &end).kind, UNWIND_NONE);
+    ck_assert_int_eq(eh_frame_rule(copy, text.start, &end).kind, UNWIND_NONE);
     elf_file_unref(libc.file);
 }
 END_TEST
@@ -109,7 +110,7 @@ START_TEST(the_vdso_is_named_and_unwound)
     uint64_t end;
     ck_assert(elf_file_export(file, "__vdso_clock_gettime", &range));
     ck_assert_str_eq(native_symbols_name(symbols, range.start), "clock_gettime");
-    struct unwind_rule rule = elf_file_unwind_rule(file, range.start, &end);
+    struct unwind_rule rule = eh_frame_rule(file, range.start, &end);
     ck_assert(rule.kind == UNWIND_REGISTER && rule.cfa_register == REG_SP && rule.cfa_offset == 8);
 }
 END_TEST
@@ -126,7 +127,7 @@ START_TEST(rules_advance_and_names_are_bounded_in_damaged_files)
         g_autoptr(NativeSymbols) symbols = file ? native_symbols_new(file, NULL) : NULL;
         for (uint64_t address = 0, end; file && address < g_bytes_get_size(bytes); address = end) {
             NativeFrame frame;
-            elf_file_unwind_rule(file, address, &end);
+            eh_frame_rule(file, address, &end);
             if (end <= address || native_symbols_resolve(symbols, address, &frame, 1) != 1)
                 ck_abort_msg("round %d, address %lx", round, address);
         }

@@ -101,7 +101,7 @@ START_TEST(each_rule_holds_from_its_advance_to_the_next)
     for (int round = 0; round < ROUNDS; round++) {
         g_autoptr(GByteArray) ops = g_byte_array_new();
         Encoder encoder = {.random = random, .ops = ops};
-        rule_set_frameless(&encoder.rule);
+        encoder.rule = FRAMELESS_RULE;
         encoder.remembered = encoder.rule;
         struct unwind_rule rules[STEPS];
         uint32_t starts[STEPS + 1] = {0};

@@ -1,6 +1,7 @@
 /* The decoder and the finder of guarded calls, on code in this very program. */
-#include "symres/x86/decode.h"
+#include "symres/eh_frame.h"
 #include "symres/x86/guarded_call.h"
+#include "symres/x86/search.h"
 #include "tests/unit/suite.h"
 
 #include <fcntl.h>
@@ -98,7 +99,7 @@ START_TEST(no_use_of_a_global_escapes_the_scan)
     AddressRange text, function;
     ck_assert(elf_file_section(file, ".text", &text));
     for (;;) {
-        if (!elf_file_function(file, g_rand_int_range(random, text.start, text.end), &function))
+        if (!eh_frame_function(file, g_rand_int_range(random, text.start, text.end), &function))
             continue;
         g_autoptr(GArray) code = x86_decode(file, function);
         const X86Instruction *at = x86_at(code, g_rand_int_range(random, 0, code->len));

@@ -12,7 +12,7 @@
 
 #include "symres/error.h"
 #include "symres/x86/allocator_code.h"
-#include "symres/x86/decode.h"
+#include "symres/x86/search.h"
 
 enum {
     MOST_ALLOCATORS = 16
@@ -26,16 +26,6 @@ static bool starts_one_of(const GArray *functions, uint64_t address)
         if (g_array_index(functions, AddressRange, i).start == address)
             return true;
     return false;
-}
-
-/* Of an exported function, or of the one that it hands over to; or 0. */
-static uint64_t first_global(ElfFile *file, const char *name)
-{
-    g_autoptr(GArray) code = x86_decode_export(file, name);
-    g_autoptr(GArray) callees = x86_callees(code);
-    g_autoptr(GArray) inner =
-        callees->len == 1 ? x86_decode_function(file, g_array_index(callees, uint64_t, 0)) : NULL;
-    return x86_first_global(inner ? inner : code);
 }
 
 static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found)
@@ -54,8 +44,8 @@ static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found
         if (!x86_read_sgen_allocator(file, pair[0], found))
             return false;
         if (!found->thread_list) {
-            found->nursery_bits = first_global(file, "mono_gc_get_generation");
-            found->minor_collections = first_global(file, "mono_gc_collection_count");
+            found->nursery_bits = x86_export_global(file, "mono_gc_get_generation");
+            found->minor_collections = x86_export_global(file, "mono_gc_collection_count");
         }
         return x86_add_entry_site(file, pair[1], ALLOC_ROLE_LOCKED, found);
     }

@@ -6,10 +6,11 @@
  */
 #include "symres/mono/heap/globals.h"
 
+#include "symres/eh_frame.h"
 #include "symres/error.h"
 #include "symres/mono/heap/array_list.h"
 #include "symres/mono/heap/layout.h"
-#include "symres/x86/decode.h"
+#include "symres/x86/search.h"
 
 enum {
     FUNCTION_LIMIT = 2000, /* decoded on the way to one variable */
@@ -92,7 +93,7 @@ static uint64_t function_in(const Search *search, uint64_t variable)
 {
     uint64_t address = memory_read_u64(search->memory, variable) - search->bias;
     AddressRange range;
-    return elf_file_function(search->file, address, &range) && range.start == address ? address : 0;
+    return eh_frame_function(search->file, address, &range) && range.start == address ? address : 0;
 }
 
 /* ---- What each variable looks like ---- */
