@@ -52,7 +52,8 @@ int gc_event(struct pt_regs *registers)
         break;
     case GC_POST_START_WORLD:
         pause->value = now.header.time - pause->header.time;
-        event_send(SOURCE_GC, pause, sizeof *pause);
+        if (!record_send(pause, sizeof *pause, URGENCY_NONE))
+            event_lose(SOURCE_GC, LOSS_BUFFER_FULL);
         bpf_map_delete_elem(&gc_pauses, &now.header.tid);
         break;
     default:

@@ -12,7 +12,7 @@
 #define READING_INTERVAL (10 * NS_PER_MS)
 
 enum {
-    BURST = 3000,     /* events over the budget that are still all seen */
+    LARGEST_BURST = 3000,
     FLOOD_SHARE = 10, /* a flood gets this part of the budget, since each window has its own cost */
 };
 
@@ -20,7 +20,9 @@ struct Pacer {
     Uprobes *probes;
     Memory *memory;
     uint64_t counter;
-    double budget; /* events a nanosecond */
+    double budget;  /* events a nanosecond */
+    unsigned burst; /* events over the budget that are still all seen */
+    bool windows;
     uint64_t period;
 
     uint64_t seen, last_seen_at;
@@ -36,7 +38,7 @@ struct Pacer {
     double scale;
 };
 
-Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, unsigned budget,
+Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, PacerBudget budget,
                  bool slow_probes)
 {
     if (!probes || !counter)
@@ -45,7 +47,9 @@ Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, unsigned bud
     *pacer = (Pacer){.probes = probes,
                      .memory = memory,
                      .counter = counter,
-                     .budget = (double)budget / NS_PER_SECOND,
+                     .budget = (double)budget.per_second / NS_PER_SECOND,
+                     .burst = MIN(budget.per_second, LARGEST_BURST),
+                     .windows = budget.windows,
                      .period = slow_probes ? PERF_PERIOD : LINK_PERIOD,
                      .reading = memory_read_u32(memory, counter),
                      .due = NEVER,
@@ -76,11 +80,21 @@ bool pacer_covers(const Pacer *pacer, uint64_t time)
     return !pacer || time >= pacer->opened;
 }
 
+bool pacer_is_flooded(const Pacer *pacer)
+{
+    return pacer && pacer->flooded;
+}
+
+bool pacer_read(const Pacer *pacer, void *buffer, size_t size)
+{
+    return pacer && memory_read(pacer->memory, pacer->counter, buffer, size);
+}
+
 static void read_counter(Pacer *pacer)
 {
     pacer->settled = pacer->counted;
     uint32_t reading;
-    if (memory_read(pacer->memory, pacer->counter, &reading, sizeof reading)) {
+    if (pacer_read(pacer, &reading, sizeof reading)) {
         pacer->counted += (uint32_t)(reading - pacer->reading);
         pacer->reading = reading;
     }
@@ -113,12 +127,14 @@ static void open_window(Pacer *pacer, uint64_t now)
         (double)(pacer->counted - pacer->counted_at_window) / (double)(now - pacer->window_at);
     pacer->counted_at_window = pacer->counted;
     pacer->window_at = now;
+    pacer->flooded = rate > pacer->budget / 2;
+    pacer->due = now + (uint64_t)((double)pacer->period * g_random_double_range(0.5, 1.5));
+    if (pacer->flooded && !pacer->windows)
+        return;
     uprobes_attach(pacer->probes, NULL); /* if that fails, the process has gone */
     pacer->opened = clock_now();
     pacer->debt = 0;
-    pacer->flooded = rate > pacer->budget / 2;
     pacer->scale = pacer->flooded ? rate * FLOOD_SHARE / pacer->budget : 1;
-    pacer->due = now + (uint64_t)((double)pacer->period * g_random_double_range(0.5, 1.5));
     if (pacer->flooded)
         uprobes_detach_at(pacer->probes,
                           pacer->opened + (uint64_t)((double)pacer->period / pacer->scale));
@@ -128,9 +144,10 @@ uint64_t pacer_tick(Pacer *pacer, uint64_t now)
 {
     if (!pacer)
         return NEVER;
-    if (pacer->due != NEVER)
+    /* After a flood too, or the events seen since would be set against those that it hid. */
+    if (pacer->ever_flooded)
         read_counter(pacer);
-    if (!pacer->flooded && pacer->debt > BURST)
+    if (!pacer->flooded && pacer->debt > pacer->burst)
         begin_flood(pacer, now);
     else if (now >= pacer->due && !pacer->flooded)
         pacer->due = NEVER;
@@ -143,7 +160,7 @@ uint64_t pacer_tick(Pacer *pacer, uint64_t now)
 
 void pacer_finish(Pacer *pacer)
 {
-    if (!pacer || pacer->due == NEVER)
+    if (!pacer || !pacer->ever_flooded)
         return;
     read_counter(pacer);
     pacer->settled = pacer->counted;

@@ -48,10 +48,11 @@ typedef struct {
     /* Attached for each ProbeTarget: all of them, or none and a notice. */
     const SourceProbe *probes;
 
-    /* If the runtime counts the event, each process gets a Pacer, with this many events a second.
-     */
+    /* If the runtime counts the event, each process gets a Pacer. `paced` follows each of its
+     * ticks. */
     uint64_t (*counter)(Module *module, const MonoRuntime *runtime, Memory *memory);
-    unsigned budget;
+    PacerBudget budget;
+    void (*paced)(Recorder *recorder, void *state, Process *process, uint64_t now);
 
     /* Extra options of `record`, and whether they ask for this source without --events. */
     const GOptionEntry *options;

@@ -174,6 +174,8 @@ uint64_t source_set_tick(SourceSet *set, uint64_t now)
          g_hash_table_iter_next(&processes, NULL, &process);) {
         FOR_EACH_WITH (set, each, counter) {
             uint64_t due = pacer_tick(((Process *)process)->pacers[each->source->id], now);
+            if (each->source->paced)
+                each->source->paced(set->recorder, each->state, process, now);
             next = MIN(next, due);
         }
     }

@@ -164,5 +164,5 @@ static void release(void *state)
 
 SOURCE(exception, .event = EVENT_EXCEPTION, .id = SOURCE_EXCEPTION, .by_default = true,
        .state_size = sizeof(State), .probes = probes, .counter = mono_throw_counter,
-       .budget = 10000, .prepare = prepare, .record = record, .flush = flush,
+       .budget = {10000, .windows = true}, .prepare = prepare, .record = record, .flush = flush,
        .process_ended = process_ended, .release = release);

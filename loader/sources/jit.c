@@ -131,5 +131,6 @@ static void release(void *state)
 }
 
 SOURCE(jit, .event = EVENT_JIT, .id = SOURCE_JIT, .by_default = true, .state_size = sizeof(State),
-       .probes = probes, .counter = mono_compile_counter, .budget = 8000, .flush = flush,
-       .process_ended = add_unseen, .prepare = prepare, .record = record, .release = release);
+       .probes = probes, .counter = mono_compile_counter, .budget = {8000, .windows = true},
+       .flush = flush, .process_ended = add_unseen, .prepare = prepare, .record = record,
+       .release = release);

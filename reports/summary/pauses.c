@@ -7,10 +7,15 @@ enum {
 };
 
 typedef struct {
-    uint64_t length;
+    uint64_t length, weight; /* an estimate stands for several pauses of this mean length */
     StringId generation;
     uint32_t index;
 } Pause;
+
+static uint64_t pause_weight(const Sample *sample)
+{
+    return sample->flags & SAMPLE_ESTIMATED ? MAX(sample->count, 1) : 1;
+}
 
 static int by_length(const void *left, const void *right)
 {
@@ -24,10 +29,21 @@ static int by_generation(const void *left, const void *right)
     return a == b ? by_length(left, right) : (a > b) - (a < b);
 }
 
+static uint64_t count_pauses(const Pause *pauses, size_t count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += pauses[i].weight;
+    return total;
+}
+
 /* By nearest rank, so it is the length of a pause that happened. */
 static uint64_t percentile(const Pause *sorted, size_t count, size_t percent)
 {
-    return sorted[(count * percent + 99) / 100 - 1].length;
+    uint64_t rank = (count_pauses(sorted, count) * percent + 99) / 100;
+    while (--count && rank > sorted->weight)
+        rank -= sorted++->weight;
+    return sorted->length;
 }
 
 static void add_generations(const EventSection *at, const Pause *pauses)
@@ -48,7 +64,8 @@ static void add_generations(const EventSection *at, const Pause *pauses)
         size_t count = row->totals.observations;
         summary_row(
             table, cell_value_of("Paused", at->event, &row->totals),
-            cell_count_of("Collections", &row->totals), cell_count("pauses", NULL, count),
+            cell_count_of("Collections", &row->totals),
+            cell_count("pauses", NULL, count_pauses(sorted + row->note, count)),
             cell_time("p50_ns", "p50", percentile(sorted + row->note, count, 50)),
             cell_time("p99_ns", "p99", percentile(sorted + row->note, count, 99)),
             cell_time("longest_ns", "Longest", percentile(sorted + row->note, count, 100)),
@@ -63,8 +80,8 @@ static void add_longest(const EventSection *at, const Pause *sorted)
     for (size_t i = 0; i < summary_take(table, at->count); i++) {
         Sample sample = section_sample(at, sorted[at->count - 1 - i].index);
         summary_row(
-            table, cell_time("value", "Paused", sample.value),
-            cell_time("stopping_ns", "Stopping", sample.extra),
+            table, cell_time("value", "Paused", sample_own_value(&sample)),
+            cell_time("stopping_ns", "Stopping", sample.extra / pause_weight(&sample)),
             cell_time("time_ns", "At", sample.time),
             cell_text("name", "Generation", section_key_name(at, KEY_STRING, sample.label)),
             cell_text("thread", "Started by", section_key_name(at, KEY_THREAD, sample.thread)));
@@ -76,13 +93,13 @@ void summarise_gc(const EventSection *at)
     g_autofree Pause *pauses = g_new(Pause, at->count);
     for (size_t i = 0; i < at->count; i++) {
         Sample sample = section_sample(at, i);
-        pauses[i] = (Pause){sample.value, sample.label, i};
+        pauses[i] = (Pause){sample_own_value(&sample), pause_weight(&sample), sample.label, i};
     }
     qsort(pauses, at->count, sizeof *pauses, by_length);
     summary_fact(at->section, cell_count_of("{} collection[s]", &at->totals));
-    summary_fact(
-        at->section,
-        cell_count("pauses", at->count == at->totals.count ? NULL : "{} pause[s]", at->count));
+    uint64_t count = count_pauses(pauses, at->count);
+    summary_fact(at->section,
+                 cell_count("pauses", count == at->totals.count ? NULL : "{} pause[s]", count));
     section_totals(at, "{} paused", NULL);
     summary_fact(at->section,
                  cell_percent("percent", "{} of the time", at->totals.value, at->report->duration));

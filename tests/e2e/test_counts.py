@@ -11,8 +11,8 @@ from harness import (PROGRAMS, attach, compile_program, facts, folded, mprof, ru
                      weight)
 
 
-def record_counts(runtime, start, throws, *options):
-    program = start(runtime.mono, compile_program("Counts"), throws)
+def record_counts(runtime, start, work, *options):
+    program = start(runtime.mono, compile_program("Counts"), work)
     recorder = attach(start, program.pid, *options)
     program.stdin.write("\n")
     program.stdin.flush()
@@ -52,6 +52,18 @@ def test_a_flood_of_throws_has_an_exact_count_and_estimated_stacks(runtime, star
     assert weight(stacks, "Counts:ThrowRarely ()") == pytest.approx(250000, rel=0.2)
     report = summary("r.mprof")
     assert 0 < report["exception"]["estimated_from"] < 100000
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
+def test_a_flood_of_collections_is_counted_and_hides_no_long_pause(runtime, start):
+    truth = record_counts(runtime, start, "collections")
+    gc = summary("r.mprof", "-e", "gc")["gc"]
+    rows = {row["name"]: row for row in gc["generations"]}
+    assert 0 < gc["estimated_from"] < truth["minor"] / 2
+    assert (rows["nursery"]["count"], rows["major"]["count"]) == (truth["minor"], 1)
+    assert truth["longest"] / 2 < rows["major"]["longest_ns"] < 1.1 * truth["longest"]
+    assert gc["p50_ns"] < truth["longest"] / 10
 
 
 @runtimes.on(*runtimes.WITH_EVENTS)

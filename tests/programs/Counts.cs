@@ -1,11 +1,16 @@
 // Collects and throws as often as it is told to, and says what the runtime counted.
 using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
 using System.Runtime.CompilerServices;
+using System.Threading;
 
 class Expected : Exception { }
 
 class Counts
 {
+    const int Trickle = 4000; // a flood ends with this many, few enough a second for all to be seen
     static object sink;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -17,14 +22,43 @@ class Counts
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int Dereference(string text) { return text.Length; }
 
+    // Thousands of nursery collections a second, and amid them one long pause.
+    static void Flood()
+    {
+        var list = new LinkedList<int>(Enumerable.Range(0, 2000000));
+        GC.Collect();
+        Console.WriteLine("ready");
+        Console.ReadLine();
+        int minor = GC.CollectionCount(0);
+        var longest = new Stopwatch();
+        for (int i = 0; i < 20000; i++) {
+            GC.Collect(0);
+            if (i == 15000) {
+                longest.Start();
+                GC.Collect();
+                longest.Stop();
+            }
+        }
+        Console.WriteLine("minor={0}\nlongest={1}\ndone", GC.CollectionCount(0) - minor,
+                          longest.Elapsed.Ticks * 100);
+        Console.ReadLine();
+        GC.KeepAlive(list);
+    }
+
     static void Main(string[] arguments)
     {
+        if (arguments[0] == "collections") {
+            Flood();
+            return;
+        }
         int throws = int.Parse(arguments[0]);
         Console.WriteLine("ready");
         Console.ReadLine();
         int minor = GC.CollectionCount(0), major = GC.CollectionCount(GC.MaxGeneration);
 
         for (int i = 0; i < throws; i++) {
+            if (throws > Trickle && i >= throws - Trickle && i % 3 == 0)
+                Thread.Sleep(1);
             try {
                 if (i % 4 == 0)
                     ThrowRarely();
