@@ -2,7 +2,6 @@
 import collections
 
 import overhead
-import runtimes
 from harness import folded
 from measure import heading, row, spread, timed_run
 
@@ -28,11 +27,7 @@ def worst(found, truth):
 def allocations(rounds):
     heading("Allocation estimates against exact counts", "program", "total",
             "worst class, in points", "worst method", f"`{UNSEEN}`")
-    for name, make in (("mcs", overhead.mcs), ("csc", overhead.csc)):
-        if name == "csc" and not runtimes.V6_12.mono.exists():
-            row(name, "skipped: it needs conda-forge's Mono 6.12", "", "", "")
-            continue
-        program = make()
+    for name, program in overhead.compilers(columns=5):
         total, classes, methods = shares(program, "--exact-alloc")
         runs = [shares(program) for _ in range(rounds)]
         row(name, spread([100 * (run[0] / total - 1) for run in runs], "{:+.1f}%"),

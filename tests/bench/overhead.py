@@ -124,14 +124,19 @@ def web_server(rounds, *event_lists):
                 against_baseline(request_time, variants, SERVER_ROUNDS * rounds).items()}
 
 
+def compilers(columns):
+    """Each one's name and command. One that is not installed gets a row that says so."""
+    yield "mcs", mcs()
+    if runtimes.V6_12.mono.exists():
+        yield "csc", csc()
+    else:
+        row("csc", "skipped: it needs conda-forge's Mono 6.12", *[""] * (columns - 2))
+
+
 def real_programs(rounds):
     heading("Default events on real programs", "program", "runs for", "slowdown", "extra CPU",
             "profiler's memory")
-    for name, program in (("mcs", mcs), ("csc", csc)):
-        if name == "csc" and not runtimes.V6_12.mono.exists():
-            row(name, "skipped: it needs conda-forge's Mono 6.12", "", "", "")
-            continue
-        command = program()
+    for name, command in compilers(columns=5):
         triples = compare(command, {"": ([*RECORD, "--"],)}, rounds)[""]
         timed_run([*RECORD, "--"], command)
         memory = summary("out")["profiler"]["memory_bytes"]
