@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 
@@ -6,11 +7,23 @@ import pytest
 import runtimes
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """MPROF_TEST_SHARE=2/3 runs every third test, from the second on."""
-    share, shares = map(int, os.environ.get("MPROF_TEST_SHARE", "1/1").split("/"))
-    items[:] = items[share - 1::shares]
+def claim(folder, number):
+    try:
+        os.mkdir(f"{folder}/{number}")
+    except FileExistsError:
+        return False
+    return True
+
+
+def pytest_runtestloop(session):
+    """Runs that name one empty folder in MPROF_TEST_CLAIMS share the tests out as they go."""
+    folder = os.environ.get("MPROF_TEST_CLAIMS")
+    if not folder:
+        return None
+    claimed = (item for number, item in enumerate(session.items) if claim(folder, number))
+    for item, following in itertools.pairwise(itertools.chain(claimed, [None])):
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+    return True
 
 
 @pytest.fixture(autouse=True)
