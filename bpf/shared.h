@@ -21,6 +21,9 @@ enum unwind_kind {
     UNWIND_COMPILED,    /* memory that Mono compiles into: ask its JIT table */
     UNWIND_ROOT,        /* the outermost frame of a thread */
     UNWIND_UNSUPPORTED, /* described in a way that these fields cannot say */
+    /* As UNWIND_REGISTER, but the call is one that Mono has faked, to turn a fault into a throw. */
+    UNWIND_FAULT,         /* only the red zone lies between this frame and the faulting one */
+    UNWIND_FAULT_CONTEXT, /* a MonoContext does too or, from Mono 6.12 on, nothing */
 };
 
 /* For `saved_fp`: the caller's frame pointer is saved where this frame's own one points. */

@@ -151,6 +151,22 @@ WALK_HELPER bool unwind_call_frame(struct walk *walk)
     return true;
 }
 
+/* Having moved out of a faked call, goes on to the frame that faulted. */
+WALK_FUNCTION int unwind_fault(struct walk *walk)
+{
+    if (!walk)
+        return 0;
+    __u64 *values = walk->stack.registers.values, cfa = values[REG_SP];
+    if (walk->found.rule.kind == UNWIND_FAULT)
+        values[REG_SP] += STACK_RED_ZONE;
+    else if (stack_read(walk, cfa + FAULT_CONTEXT_PC) && walk->word == values[REG_PC] &&
+             stack_read(walk, cfa + FAULT_CONTEXT_SP) &&
+             walk->word / STACK_ALIGNMENT == (cfa + FAULT_CONTEXT_GAP) / STACK_ALIGNMENT)
+        values[REG_SP] = walk->word;
+    values[REG_PC]++; /* as if it were a return address */
+    return 0;
+}
+
 WALK_HELPER long unwind_end(struct walk *walk, int end)
 {
     walk->stack.end = end;
@@ -188,7 +204,13 @@ WALK_FUNCTION int unwind_frame(struct walk *walk)
     case UNWIND_REGISTER:
     case UNWIND_INDIRECT:
     case UNWIND_PLT:
-        return unwind_call_frame(walk) ? REPEAT_AGAIN : unwind_end(walk, STACK_UNREADABLE);
+    case UNWIND_FAULT:
+    case UNWIND_FAULT_CONTEXT:
+        if (!unwind_call_frame(walk))
+            return unwind_end(walk, STACK_UNREADABLE);
+        if (walk->found.rule.kind >= UNWIND_FAULT)
+            unwind_fault(walk);
+        return REPEAT_AGAIN;
     case UNWIND_SIGNAL:
         return unwind_signal_frame(walk) ? REPEAT_AGAIN : unwind_end(walk, STACK_UNREADABLE);
     case UNWIND_ROOT:

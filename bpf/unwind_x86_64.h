@@ -10,6 +10,13 @@
 #define FRAMELESS_RULE                                                                             \
     ((struct unwind_rule){.kind = UNWIND_REGISTER, .cfa_register = REG_SP, .cfa_offset = 8})
 
+#define STACK_ALIGNMENT 16
+
+/* From the CFA of an UNWIND_FAULT_CONTEXT frame, as mono_arch_handle_altstack_exception has it. */
+#define FAULT_CONTEXT_SP 64
+#define FAULT_CONTEXT_PC 160
+#define FAULT_CONTEXT_GAP 560 /* to the frame that faulted */
+
 /* A lazy PLT slot has pushed its index from this byte on. */
 #define PLT_SLOT_SIZE 16
 #define PLT_PUSHED_FROM 11

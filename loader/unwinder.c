@@ -2,6 +2,7 @@
 
 #include "bpf/unwind.h"
 #include "symres/eh_frame.h"
+#include "symres/x86/fault_handler.h"
 
 #include <errno.h>
 #include <string.h>
@@ -55,7 +56,13 @@ static struct unwind_rule file_rule(Unwinder *unwinder, Module *module, uint64_t
         *end = aot_end;
         return rule;
     }
-    rule = eh_frame_rule(module_file(module), address, end);
+    ElfFile *file = module_file(module);
+    rule = eh_frame_rule(file, address, end);
+    if (module_is_runtime(module) && x86_may_handle_faults(file, address, rule)) {
+        g_autoptr(GArray) raisers =
+            probe_sites_raising_functions(module_probe_sites(module), "exception_throw");
+        rule.kind = x86_fault_handler_kind(file, address, raisers);
+    }
     *end = MIN(*end, aot_end);
     return rule;
 }

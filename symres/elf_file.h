@@ -21,6 +21,14 @@ static inline bool address_range_holds(AddressRange range, uint64_t address)
     return range.start <= address && address < range.end;
 }
 
+static inline bool address_ranges_start_at(const GArray *ranges, uint64_t address)
+{
+    for (guint i = 0; i < ranges->len; i++)
+        if (g_array_index(ranges, AddressRange, i).start == address)
+            return true;
+    return false;
+}
+
 /* Takes `fd`, also on failure. Refuses all but 64-bit files of this architecture. */
 ElfFile *elf_file_open(int fd, const char *path, GError **error);
 ElfFile *elf_file_from_bytes(GBytes *image, const char *path, GError **error); /* the vDSO */

@@ -8,8 +8,6 @@
 #include "symres/x86/decode.h"
 
 enum {
-    PRESERVED =
-        1 << CPU_RBX | 1 << CPU_RBP | 1 << CPU_R12 | 1 << CPU_R13 | 1 << CPU_R14 | 1 << CPU_R15,
     WORD_SIZE = 8,
     MOST_ENTRY_STEPS = 8,
     /* SgenThreadInfo starts with a MonoThreadInfo, which is far larger than this. */
@@ -42,41 +40,6 @@ static bool is_emulated(const X86Instruction *at)
     return (at->operation == X86_PUSH && at->operands[0].kind == X86_OPERAND_REGISTER) ||
            (is_call(at) && !at->through_got) || at->operation == X86_JUMP_IF_ZERO ||
            at->operation == X86_JUMP_IF_NOT_ZERO || at->operation == X86_JUMP_IF_OTHER;
-}
-
-/* Whether `reg` is preserved by calls, and set at only one place until it is restored. */
-static bool is_steady(const GArray *code, uint8_t reg)
-{
-    unsigned writes = 0;
-    for (guint i = 0; i < code->len; i++)
-        writes += x86_at(code, i)->operation != X86_POP && x86_at(code, i)->written >> reg & 1;
-    return PRESERVED >> reg & 1 && writes == 1;
-}
-
-/* The steady register in which a function keeps its first argument, or X86_NO_REGISTER. */
-static uint8_t find_keeper(const GArray *code)
-{
-    for (guint i = 0; i < code->len && !(x86_at(code, i)->written >> CPU_RDI & 1); i++) {
-        const X86Instruction *at = x86_at(code, i);
-        if (at->operation == X86_MOVE && is_register(&at->operands[1], CPU_RDI) &&
-            at->operands[0].kind == X86_OPERAND_REGISTER && is_steady(code, at->operands[0].reg))
-            return at->operands[0].reg;
-    }
-    return X86_NO_REGISTER;
-}
-
-/* The register from which `reg` was last copied or derived, since the call before `index`. */
-static uint8_t find_origin(const GArray *code, guint index, uint8_t reg)
-{
-    while (index-- > 0) {
-        const X86Instruction *at = x86_at(code, index);
-        if (at->written >> reg & 1)
-            return at->operation == X86_LEA || (at->operation == X86_MOVE &&
-                                                at->operands[1].kind == X86_OPERAND_REGISTER)
-                       ? at->operands[1].reg
-                       : X86_NO_REGISTER;
-    }
-    return X86_NO_REGISTER;
 }
 
 bool x86_find_entry(ElfFile *file, uint64_t function, uint32_t needed, uint64_t *address)
@@ -114,7 +77,7 @@ static const X86Operand *find_tlab_next(const GArray *code)
         const X86Operand *from = &x86_at(code, i)->operands[1];
         if (x86_at(code, i)->operation == X86_MOVE && from->kind == X86_OPERAND_MEMORY &&
             from->size == WORD_SIZE && from->value >= LEAST_TLAB_OFFSET)
-            return from->value < UINT16_MAX && is_steady(code, from->reg) ? from : NULL;
+            return from->value < UINT16_MAX && x86_is_steady(code, from->reg) ? from : NULL;
     }
     return NULL;
 }
@@ -184,14 +147,14 @@ bool x86_read_sgen_allocator(ElfFile *file, uint64_t address, AllocSites *found)
         return false;
     g_autoptr(GArray) code = x86_decode(file, function);
     const X86Operand *next = find_tlab_next(code);
-    uint8_t vtable = find_keeper(code);
+    uint8_t vtable = x86_argument_keeper(code);
     if (!next || vtable == X86_NO_REGISTER)
         return false;
     unsigned refills = 0, others = 0;
     for (guint i = 0; i < code->len; i++) {
         if (!gives_pointer(code, i))
             continue;
-        bool refill = find_origin(code, i, CPU_RDX) == CPU_RSP;
+        bool refill = x86_origin(code, i, CPU_RDX) == CPU_RSP;
         AllocSite site = {.probe.address = x86_at(code, i)->address,
                           .role = refill ? ALLOC_ROLE_TLAB : ALLOC_ROLE_NURSERY};
         site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(refill ? CPU_RSI : CPU_RDI, 0);
@@ -222,7 +185,7 @@ static bool find_callers(ElfFile *file, const GArray *allocators, Keepers *keepe
     for (guint i = 0; i < allocators->len; i++) {
         AddressRange function = g_array_index(allocators, AddressRange, i);
         g_autoptr(GArray) code = x86_decode(file, function);
-        uint8_t keeper = find_keeper(code);
+        uint8_t keeper = x86_argument_keeper(code);
         size_t n = 0;
         while (n < keepers->count && keepers->registers[n] != keeper)
             n++;
@@ -274,11 +237,11 @@ static bool add_free_list_site(ElfFile *file, const char *name, const Keepers *k
         const X86Instruction *call = x86_at(code, i);
         if (!is_call(call) || (uint64_t)call->operands[0].value != fill.start)
             continue;
-        uint8_t size = find_keeper(code), list = find_origin(code, i, CPU_RDX);
+        uint8_t size = x86_argument_keeper(code), list = x86_origin(code, i, CPU_RDX);
         AllocSite site = {.probe.address = call[2].address, .role = ALLOC_ROLE_FREE_LIST};
         site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(size, 0);
         site.probe.arguments[ALLOC_ARGUMENT_CURSOR] = in_register(list, 0);
-        return size != X86_NO_REGISTER && PRESERVED >> list & 1 &&
+        return size != X86_NO_REGISTER && X86_PRESERVED >> list & 1 &&
                call[1].operation == X86_COMPARE && call[1].operands[0].reg == list &&
                is_emulated(&call[2]) && add_boehm_site(file, code, site, keepers, found);
     }

@@ -260,3 +260,36 @@ bool x86_accessor_field(const GArray *code, int64_t *displacement)
     }
     return false;
 }
+
+bool x86_is_steady(const GArray *code, uint8_t reg)
+{
+    unsigned writes = 0;
+    for (guint i = 0; i < code->len; i++)
+        writes += x86_at(code, i)->operation != X86_POP && x86_at(code, i)->written >> reg & 1;
+    return X86_PRESERVED >> reg & 1 && writes == 1;
+}
+
+uint8_t x86_argument_keeper(const GArray *code)
+{
+    for (guint i = 0; i < code->len && !(x86_at(code, i)->written >> CPU_RDI & 1); i++) {
+        const X86Instruction *at = x86_at(code, i);
+        if (at->operation == X86_MOVE && at->operands[1].kind == X86_OPERAND_REGISTER &&
+            at->operands[1].reg == CPU_RDI && at->operands[0].kind == X86_OPERAND_REGISTER &&
+            x86_is_steady(code, at->operands[0].reg))
+            return at->operands[0].reg;
+    }
+    return X86_NO_REGISTER;
+}
+
+uint8_t x86_origin(const GArray *code, guint index, uint8_t reg)
+{
+    while (index-- > 0) {
+        const X86Instruction *at = x86_at(code, index);
+        if (at->written >> reg & 1)
+            return at->operation == X86_LEA || (at->operation == X86_MOVE &&
+                                                at->operands[1].kind == X86_OPERAND_REGISTER)
+                       ? at->operands[1].reg
+                       : X86_NO_REGISTER;
+    }
+    return X86_NO_REGISTER;
+}

@@ -10,6 +10,12 @@
 /* In a register field: none, or one that is not general-purpose. */
 #define X86_NO_REGISTER CPU_REGISTERS
 
+/* A bit for each register that a call leaves as it was. */
+enum {
+    X86_PRESERVED =
+        1 << CPU_RBX | 1 << CPU_RBP | 1 << CPU_R12 | 1 << CPU_R13 | 1 << CPU_R14 | 1 << CPU_R15,
+};
+
 typedef enum {
     X86_OTHER,
     X86_MOVE, /* also with zero or sign extension */
@@ -84,3 +90,12 @@ GArray *x86_callees(const GArray *code);
 /* The displacement of the first load from, or address taken within, what the first argument
  * points to: the field that an accessor gives. The pointer is followed through registers. */
 bool x86_accessor_field(const GArray *code, int64_t *displacement);
+
+/* Whether `reg` is preserved by calls, and set at only one place until it is restored. */
+bool x86_is_steady(const GArray *code, uint8_t reg);
+
+/* The steady register in which a function keeps its first argument, or X86_NO_REGISTER. */
+uint8_t x86_argument_keeper(const GArray *code);
+
+/* The register from which `reg` was last copied or derived, since the call before `index`. */
+uint8_t x86_origin(const GArray *code, guint index, uint8_t reg);

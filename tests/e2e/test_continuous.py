@@ -26,12 +26,12 @@ def test_parts_follow_each_other_with_no_gap(runtime, start):
 
     assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
     throws = [folded(part, "-e", "exception") for part in parts()]
-    assert sum(sum(stacks.values()) for stacks in throws) == 1500000 + 7
+    assert sum(sum(stacks.values()) for stacks in throws) == 1500000 + 14
     assert not any(weight(stacks, "[broken") for stacks in throws)
     for part in parts():
         counts = summary(part)["profiler"]
         assert counts["taken"] == counts["reported"] + counts["lost"]
-    assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 7
+    assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 14
 
 
 def test_only_old_parts_of_the_same_application_are_deleted(runtime, start):

@@ -39,15 +39,18 @@ def test_collections_and_throws(runtime, start, options):
     stacks = folded("r.mprof", "-e", "exception")
     assert thrown(stacks, "Expected") == 400
     assert weight(stacks, "Counts:ThrowRarely ()") == 100
-    assert thrown(stacks, "System.NullReferenceException") == 7
-    assert weight(stacks, "Counts:Dereference (string)") == 7
+    for method, name in (("Counts:Dereference (string)_[j]", "System.NullReferenceException"),
+                         ("Counts:Divide (int)_[j]", "System.DivideByZeroException")):
+        faults = {stack[-3:]: n for stack, n in stacks.items() if stack[-1] == name}
+        assert faults == {("Counts:Main (string[])_[j]", method, name): 7}
+    assert not [stack for stack in stacks if stack[0].startswith("[broken")]
 
 
 @runtimes.on(runtimes.SGEN, runtimes.V6_12, runtimes.V5_14)
 def test_a_flood_of_throws_has_an_exact_count_and_estimated_stacks(runtime, start):
     record_counts(runtime, start, 1000000)
     stacks = folded("r.mprof", "-e", "exception")
-    assert sum(stacks.values()) == 1000000 + 7
+    assert sum(stacks.values()) == 1000000 + 14
     assert thrown(stacks, "Expected") == pytest.approx(1000000, rel=0.01)
     assert weight(stacks, "Counts:ThrowRarely ()") == pytest.approx(250000, rel=0.2)
     report = summary("r.mprof")

@@ -2,7 +2,9 @@
  * A runtime is too large to be an input, so an input is a list of edits to one: each a 32-bit file
  * offset and a byte. The seeds aim them at the code around the sites.
  */
+#include "symres/eh_frame.h"
 #include "symres/mono/alloc/sites.h"
+#include "symres/x86/fault_handler.h"
 
 #include <string.h>
 
@@ -11,14 +13,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const char *const runtimes[] = {"/usr/bin/mono-sgen", "/usr/bin/mono-boehm"};
 
 enum {
-    EDIT_SIZE = 5
+    EDIT_SIZE = 5,
+    FUNCTION_STRIDE = 256,
 };
+
+static void find_fault_handlers(ElfFile *file, ProbeSites *sites)
+{
+    g_autoptr(GArray) raisers = probe_sites_raising_functions(sites, "exception_throw");
+    const struct unwind_rule rule = {.kind = UNWIND_REGISTER, .cfa_offset = 432};
+    AddressRange function;
+    for (size_t i = 0; i < eh_frame_function_count(file); i += FUNCTION_STRIDE)
+        if (eh_frame_function_at(file, i, &function) &&
+            x86_may_handle_faults(file, function.start, rule))
+            x86_fault_handler_kind(file, function.start, raisers);
+}
 
 static void find_everything(ElfFile *file)
 {
     g_autoptr(ProbeSites) sites = probe_sites_new(file);
     for (ProbeEvent event = 0; event < PROBE_EVENTS; event++)
         probe_sites_find(sites, event, NULL);
+    find_fault_handlers(file, sites);
     g_autoptr(MonoBinary) binary = mono_binary_open(file, NULL);
     if (binary) {
         alloc_sites_free(alloc_sites_find(binary, sites, NULL));

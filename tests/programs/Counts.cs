@@ -22,6 +22,9 @@ class Counts
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int Dereference(string text) { return text.Length; }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static int Divide(int by) { return 1000 / by; }
+
     // Thousands of nursery collections a second, and amid them one long pause.
     static void Flood()
     {
@@ -71,6 +74,10 @@ class Counts
             try {
                 Dereference(null);
             } catch (NullReferenceException) {
+            }
+            try {
+                Divide(0);
+            } catch (DivideByZeroException) {
             }
         }
         // Enough survives for the runtime to start major collections of its own.

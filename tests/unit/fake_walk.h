@@ -10,7 +10,7 @@ enum {
     FAKE_WALK_BASE = 0x100000,
     FAKE_WALK_SIZE = 0x4000,
     FAKE_WALK_STACK = FAKE_WALK_BASE + 0x3000, /* from here to the end; Mono's data lies below */
-    FAKE_WALK_RULES = 8,
+    FAKE_WALK_RULES = 10,
 };
 
 typedef struct {

@@ -20,14 +20,6 @@ enum {
 
 typedef bool FindSites(ElfFile *file, const GArray *allocators, AllocSites *found);
 
-static bool starts_one_of(const GArray *functions, uint64_t address)
-{
-    for (guint i = 0; i < functions->len; i++)
-        if (g_array_index(functions, AddressRange, i).start == address)
-            return true;
-    return false;
-}
-
 static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found)
 {
     g_autoptr(GArray) asserting = x86_find_string_users(file, "*p == NULL");
@@ -37,7 +29,7 @@ static bool find_sgen(ElfFile *file, const GArray *allocators, AllocSites *found
         uint64_t pair[2];
         size_t count = 0;
         for (guint n = 0; n < callees->len && count < G_N_ELEMENTS(pair); n++)
-            if (starts_one_of(asserting, g_array_index(callees, uint64_t, n)))
+            if (address_ranges_start_at(asserting, g_array_index(callees, uint64_t, n)))
                 pair[count++] = g_array_index(callees, uint64_t, n);
         if (count < G_N_ELEMENTS(pair) || pair[0] == pair[1])
             continue;
