@@ -1,5 +1,5 @@
 # `make` builds build/mprof-bpf. Sources are found by folder, so a new file needs no line here.
-VERSION := 0.1.0
+VERSION := 0.1.1
 BUILD   ?= build
 CLANG   ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
