@@ -15,6 +15,8 @@
 #define ERROR_INTERRUPTED 4
 #define ERROR_RESTART 512 /* ERESTARTSYS; the kernel's other codes for a restart follow it */
 #define ORDERS_PER_SECOND 50
+#define LOCKLESS_STACKS 256
+#define LOCKLESS_RESCAN 8 /* one wait in this many, since code may take a lock only sometimes */
 #define SHORT_HOLDS_PER_SECOND 100
 #define RARE_WAITS_PER_SECOND 100
 #define RARE_WAIT_LENGTH 1000000  /* ns */
@@ -27,6 +29,7 @@ __u64 lock_contentions;
 
 static struct wait_quantum quantum;
 static struct budget order_budget, hold_budget, rare_budget;
+static __u64 lockless_stacks[LOCKLESS_STACKS]; /* keys whose last scan found no lock held */
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -199,6 +202,12 @@ static __always_inline struct lock_scan *begin_scan(__u64 stack_pointer)
     return scan;
 }
 
+static __always_inline bool is_worth_a_scan(__u64 stack)
+{
+    return stack < STACK_ENDS || lockless_stacks[stack % LOCKLESS_STACKS] != stack ||
+           bpf_get_prandom_u32() % LOCKLESS_RESCAN == 0;
+}
+
 /* Reports which locks the thread holds as it begins to wait for another. */
 static __always_inline void send_order(struct pt_regs *registers, struct lock_record *wait,
                                        __u64 object, __u64 monitor)
@@ -209,6 +218,7 @@ static __always_inline void send_order(struct pt_regs *registers, struct lock_re
     scan_stack(scan, HELD_SCAN_WORDS);
     struct lock_order_record *order = &scan->found;
     __u64 count = scan->count;
+    lockless_stacks[wait->stack % LOCKLESS_STACKS] = count ? 0 : wait->stack;
     if (!count || count > LOCK_HELD_LIMIT || !record_begin(&order->header, SOURCE_LOCK))
         return;
     if (!wait->stack)
@@ -238,7 +248,7 @@ static __always_inline void on_contention(const struct probe *probe, __u64 objec
     /* Now the thread has nothing better to do; at the end of the wait it will hold the lock. */
     if (!quantum_get(&quantum, now))
         describe_wait(&waiter->wait, &probe->site->layout);
-    if (budget_admit(&order_budget, now, ORDERS_PER_SECOND))
+    if (is_worth_a_scan(waiter->wait.stack) && budget_admit(&order_budget, now, ORDERS_PER_SECOND))
         send_order(probe->registers, &waiter->wait, object, monitor);
 }
 

@@ -7,9 +7,8 @@
 #include "bpf/probe.h"
 #include "bpf/task_wait_x86_64.h"
 
-#define AWAITED_SCAN_WORDS                                                                         \
-    256 /* from the futex call out to the managed frame that has the lock                          \
-         */
+/* From the futex call out to the managed frame that has the lock. */
+#define AWAITED_SCAN_WORDS 256
 #define HELD_SCAN_WORDS 4096
 #define SCAN_WINDOW_WORDS 64 /* a read costs far more than the bytes that it copies */
 
