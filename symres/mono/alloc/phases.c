@@ -24,7 +24,8 @@ typedef struct {
 
 void alloc_mix_add(AllocMix *mix, const AllocSample *sample)
 {
-    uint64_t hash = hash_mix(hash_mix(1, sample->stack), GPOINTER_TO_SIZE(sample->object.name));
+    const char *name = sample->object.name; /* its address would differ from run to run */
+    uint64_t hash = hash_mix(hash_mix(1, sample->stack), name ? g_str_hash(name) : 0);
     mix->bins[hash % ALLOC_MIX_BINS]++;
     mix->samples++;
 }
