@@ -75,23 +75,53 @@ static long count_link(__u32 index, struct free_list *list)
     return !list->link;
 }
 
-static __always_inline void send_sample(struct alloc_record *sample, __u64 tlab)
+static __always_inline bool send_with_buffer(struct alloc_record *record, __u64 buffer)
 {
-    if (!sample->used) {
-        if (!record_send(sample, sizeof *sample, false))
-            event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
-        return;
-    }
+    if (!record->used)
+        return record_send(record, sizeof *record, false);
     struct alloc_record *whole = bpf_ringbuf_reserve(&ring, sizeof *whole + ALLOC_BLOCK, 0);
-    if (!whole) {
-        event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
-        return;
-    }
-    *whole = *sample;
-    __u64 used = *(volatile __u16 *)&sample->used;
-    if (used > ALLOC_BLOCK || bpf_probe_read_user(whole->tlab, used, (void *)tlab))
+    if (!whole)
+        return false;
+    *whole = *record;
+    __u64 used = *(volatile __u16 *)&record->used;
+    if (used > ALLOC_BLOCK || bpf_probe_read_user(whole->buffer, used, (void *)buffer))
         whole->used = 0;
     bpf_ringbuf_submit(whole, ring_wake_flag(false));
+    return true;
+}
+
+/* A thread's cursors lie side by side. */
+static __always_inline struct alloc_filling *find_filling(struct alloc_gate *gate, __u64 cursor)
+{
+    return &gate->filling[cursor / sizeof cursor % ALLOC_FILLING];
+}
+
+/* A list runs down its block, and is short if some objects in that live on. */
+static __always_inline void measure_list(struct alloc_gate *gate, struct alloc_record *sample)
+{
+    struct free_list list = {.link = sample->cursor};
+    bpf_loop(ALLOC_BLOCK / SMALLEST_OBJECT, count_link, &list, 0);
+    __u64 size = ALIGN_OBJECT(sample->size);
+    sample->bytes = sample->bytes * list.length * size / ALLOC_BLOCK;
+
+    __u64 head = user_pointer(sample->cursor), stride = head - user_pointer(head);
+    if (stride >= size && stride < 2 * size && list.length == ALLOC_BLOCK / stride)
+        *find_filling(gate, sample->cursor) =
+            (struct alloc_filling){sample->cursor, head - head % ALLOC_BLOCK, stride};
+}
+
+static __always_inline void send_if_filled(struct alloc_gate *gate, __u64 cursor)
+{
+    struct alloc_filling *filling = find_filling(gate, cursor);
+    if (filling->cursor != cursor)
+        return;
+    filling->cursor = 0;
+    struct alloc_record filled = {.header.kind = ALLOC_FILLED,
+                                  .size = filling->stride,
+                                  .cursor = cursor,
+                                  .used = ALLOC_BLOCK - ALLOC_BLOCK % filling->stride};
+    if (record_begin(&filled.header, SOURCE_ALLOC))
+        send_with_buffer(&filled, filling->block);
 }
 
 SEC("uprobe")
@@ -126,6 +156,8 @@ int alloc_slow_path(struct pt_regs *registers)
     __u64 bytes = tag.role == ALLOC_ROLE_FREE_LIST ? ALLOC_BLOCK : ALIGN_OBJECT(sample.size);
     __u64 tlab[2] = {}; /* tlab_start and tlab_next */
     sample.cursor = probe_argument(&probe, ALLOC_ARGUMENT_CURSOR);
+    if (tag.role == ALLOC_ROLE_FREE_LIST)
+        send_if_filled(gate, sample.cursor);
     if (tag.role == ALLOC_ROLE_TLAB) {
         bpf_probe_read_user(tlab, sizeof tlab, (void *)sample.cursor - sizeof *tlab);
         sample.used = tlab[1] - tlab[0] <= ALLOC_BLOCK ? tlab[1] - tlab[0] : 0;
@@ -152,12 +184,8 @@ int alloc_slow_path(struct pt_regs *registers)
         return 0;
     sample.thread_pointer = bpf_get_current_task_btf()->thread.fsbase;
     sample.hits = sample.steady ? open : sample.bytes / bytes;
-    if (tag.role == ALLOC_ROLE_FREE_LIST) {
-        /* It is short if it comes from a block in which some objects live on. */
-        struct free_list list = {.link = sample.cursor};
-        bpf_loop(ALLOC_BLOCK / SMALLEST_OBJECT, count_link, &list, 0);
-        sample.bytes = sample.bytes * list.length * ALIGN_OBJECT(sample.size) / ALLOC_BLOCK;
-    }
+    if (tag.role == ALLOC_ROLE_FREE_LIST)
+        measure_list(gate, &sample);
     sample.klass = user_pointer(vtable + probe.site->layout.vtable_class);
     capture_class(&sample.header, &probe.site->layout, sample.klass);
     sample.stack = capture_stack(&sample.header, NULL);
@@ -165,7 +193,8 @@ int alloc_slow_path(struct pt_regs *registers)
     __u64 spent = bpf_ktime_get_ns() - sample.header.time;
     __sync_fetch_and_add(&gate->sampling_ns, spent);
     __sync_fetch_and_add(&gate->open_sampling_ns, open ? spent : 0);
-    send_sample(&sample, tlab[0]);
+    if (!send_with_buffer(&sample, tlab[0]))
+        event_lose(SOURCE_ALLOC, LOSS_BUFFER_FULL);
     return 0;
 }
 

@@ -11,6 +11,7 @@
 #define ALLOC_ALWAYS (~0ULL) /* `open_until`, when there are no windows */
 #define ALLOC_STRATA 64
 #define ALLOC_TURN (1 << 20) /* one sampling interval, in fixed point */
+#define ALLOC_FILLING 64     /* free lists that are followed at once, in a process */
 
 /* What a site sees, and so the kind of its records. */
 enum alloc_role {
@@ -22,6 +23,7 @@ enum alloc_role {
     ALLOC_ROLE_EACH,      /* any object that native code allocates */
     ALLOC_ROLES,
     ALLOC_TRACE_HIT = ALLOC_ROLES,
+    ALLOC_FILLED, /* Boehm: the free list of the last sample with this cursor is used up */
 };
 
 /* The arguments of a site. */
@@ -59,6 +61,11 @@ struct alloc_caller {
     __u64 vtable_argument;
 };
 
+/* A sampled free list that was a whole block, and so will hold none but new objects. */
+struct alloc_filling {
+    __u64 cursor, block, stride;
+};
+
 /* How one process is being sampled. */
 struct alloc_gate {
     /* Set by user space. */
@@ -73,6 +80,7 @@ struct alloc_gate {
     __u64 open_hits, bytes, open_sampling_ns; /* while it was open */
     __u64 samples, sampling_ns;
     __u64 full_nurseries; /* SGen: how often a thread has found no room there */
+    struct alloc_filling filling[ALLOC_FILLING];
 
     /* For each stratum of classes and sizes, what is left of its turn. They start at random. */
     __s32 turns[ALLOC_STRATA];
@@ -84,8 +92,8 @@ struct alloc_record {
     __u64 bytes;          /* what it stands for; unless `steady`, only while the gate was open */
     __u32 hits;           /* likewise */
     __u8 certain, steady; /* as in AllocSample */
-    __u16 used;           /* ALLOC_ROLE_TLAB: how much of `tlab` there is */
-    __u64 tlab[];
+    __u16 used;           /* how much of `buffer` there is */
+    __u64 buffer[];       /* ALLOC_ROLE_TLAB's; or ALLOC_FILLED's, with an object in each `size` */
 };
 
 /* The cursor that a watchpoint is on. */

@@ -9,7 +9,7 @@
 enum {
     /* With many threads the counts are read less often, to stay under one part in this many of
      * a CPU. */
-    COUNTING_SHARE = 300,
+    COUNTING_SHARE = 1000,
     READ_THREAD_NS = 3000,
     /* A trace is taken when one sample in this many is from a cycle that no trace shows. As many
      * must have been from a cycle in the window before: most loops end before a trace can begin. */
@@ -114,14 +114,14 @@ static StackId allocating_stack(const Recorder *recorder, uint64_t key)
     return stack ? stack : whole;
 }
 
-/* A free list's objects cannot be seen, so there the sample is all there is to compare. */
+/* A free list's objects are yet to come, so there the sample is all there is to compare. */
 static void look_for_cycle(AllocEstimate *estimate, const struct alloc_record *record,
                            AllocSample *sample)
 {
     uint64_t signature = hash_mix(hash_mix(record->klass, sample->stack), sample->cursor);
     if (record->used)
-        sample->parts = alloc_objects_walk(estimate->objects, (const uint64_t *)record->tlab,
-                                           record->used, &signature);
+        sample->parts = alloc_objects_walk(estimate->objects, (const uint64_t *)record->buffer,
+                                           record->used, 0, &signature);
     sample->refills = sample->parts || record->header.kind == ALLOC_ROLE_FREE_LIST;
     sample->recurrent = sample->refills && alloc_cycles_recurs(estimate->cycles, signature);
     alloc_mix_add(&estimate->mix, sample);
@@ -161,6 +161,17 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
     alloc_ledger_add(estimate->ledger, &sample);
 }
 
+/* A sample is a fair draw from its free list, unless lists of mixed classes repeat exactly. */
+static void add_filled(AllocEstimate *estimate, const struct alloc_record *filled)
+{
+    uint64_t signature;
+    g_autoptr(GArray) parts =
+        alloc_objects_walk(estimate->objects, (const uint64_t *)filled->buffer, filled->used,
+                           filled->size, &signature);
+    if (parts && parts->len > 1 && alloc_cycles_recurs(estimate->cycles, signature))
+        alloc_ledger_add_parts(estimate->ledger, filled->cursor, parts);
+}
+
 static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hit)
 {
     MonoCollector collector = estimate->sites->collector;
@@ -180,6 +191,8 @@ void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *rec
     refresh(estimate, record->time);
     if (record->kind == ALLOC_TRACE_HIT)
         add_hit(estimate, (const struct alloc_trace_record *)record);
+    else if (record->kind == ALLOC_FILLED)
+        add_filled(estimate, (const struct alloc_record *)record);
     else
         add_sample(estimate, (const struct alloc_record *)record);
 }

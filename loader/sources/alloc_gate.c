@@ -254,6 +254,8 @@ static void open_window(AllocGate *gate, double period, double duty, double thin
 {
     choose_interval(gate, period, duty / thinning, thinning);
     gate->shared->open_until = 0;
+    for (size_t i = 0; i < ALLOC_FILLING; i++)
+        gate->shared->filling[i].cursor = 0; /* they were used up unseen */
     begin_period(gate);
     uint64_t length = period * duty;
     gate->closes = gate->shared->open_until = gate->opened + length;

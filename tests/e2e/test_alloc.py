@@ -16,8 +16,8 @@ SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
 PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
             "mixed-cycle", "large", "few-large", "huge", "threads", "short-threads", "phased"]
 # How far Boehm is known to fall short of the usual bounds. docs/allocations.md says why.
-BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.035},
-                "threads": {"classes": 0.035}}
+BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.03},
+                "threads": {"classes": 0.03}}
 MODERN_BOEHM_LIMITS = {"large": {"classes": 0.08, "methods": 0.1}}
 # Long enough to leave little to chance. Boehm has no buffers by which to weigh classes.
 MILLISECONDS = {"sgen": 6000, "boehm": 12000}

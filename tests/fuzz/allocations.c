@@ -33,7 +33,7 @@ static const AllocSites collectors[] = {
 typedef struct {
     uint64_t klass, size, thread_pointer;
     uint16_t used;
-    uint8_t stack, chance;
+    uint8_t stack, chance, stride;
 } Hit;
 
 typedef struct {
@@ -70,8 +70,8 @@ static void add_sample(Estimate *estimate, uint64_t now)
         .hits = 1,
         .steady = hit.chance > 0,
         .certain = hit.chance > 1,
-        .parts =
-            alloc_objects_walk(estimate->objects, buffer, hit.used % sizeof buffer, &signature),
+        .parts = alloc_objects_walk(estimate->objects, buffer, hit.used % sizeof buffer, hit.stride,
+                                    &signature),
     };
     alloc_ledger_add(estimate->ledger, &sample);
 }

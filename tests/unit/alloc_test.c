@@ -3,6 +3,7 @@
 #include "symres/mono/alloc/ledger.h"
 #include "symres/mono/alloc/objects.h"
 #include "symres/mono/alloc/phases.h"
+#include "symres/mono/alloc/window.h"
 #include "symres/mono/heap/layout.h"
 #include "tests/unit/fake_memory.h"
 #include "tests/unit/suite.h"
@@ -93,6 +94,37 @@ START_TEST(slow_code_is_not_blamed_for_its_time)
     close_books(&books);
     ck_assert_double_eq_tol(books.by_stack[FAST] / books.bytes, 0.8, 0.04);
     ck_assert_double_eq_tol(books.by_stack[FAST] + books.by_stack[SLOW], books.bytes, 1);
+}
+END_TEST
+
+/* Windows see FAST, which probes slow most, a quarter as much as they should. */
+START_TEST(what_samples_lack_goes_mostly_to_the_code_that_probes_slowed)
+{
+    Books books = open_books();
+    AllocSample fast = sample_of(FAST, small, 2 * MB), slow = sample_of(SLOW, small, 2 * MB);
+    fast.dilation = 6;
+    alloc_ledger_add(books.ledger, &fast);
+    alloc_ledger_add(books.ledger, &slow);
+    end_period(&books, 10 * MB);
+    close_books(&books);
+    ck_assert_double_eq_tol(books.by_stack[FAST], 8 * MB, MB);
+    ck_assert_double_eq_tol(books.by_stack[FAST] + books.by_stack[SLOW], 10 * MB, 1);
+}
+END_TEST
+
+/* Two threads run for the first tenth of a window, and a collection takes the rest. Each hit holds
+ * its thread up for 1 us, after 1 us of its own work in one thread and 9 us in the other. */
+START_TEST(a_thread_that_probes_slow_more_keeps_its_share)
+{
+    AllocSample samples[60];
+    for (uint64_t i = 0; i < G_N_ELEMENTS(samples); i++) {
+        bool fast = i < 50;
+        samples[i] = sample_of(fast ? FAST : SLOW, small, ALLOC_BLOCK);
+        samples[i].tid = samples[i].stack;
+        samples[i].time = fast ? i * 2000 : (i - 50) * 10000;
+    }
+    alloc_window_scale((AllocWindow){.length = MS, .stall = 60000, .scale = 20}, samples, 60);
+    ck_assert_double_eq_tol(50 * samples[0].bytes / (10 * samples[50].bytes), 9, 0.2);
 }
 END_TEST
 
@@ -207,13 +239,20 @@ START_TEST(a_trace_finds_the_callers_in_a_cycle)
 }
 END_TEST
 
-START_TEST(a_trace_from_one_loop_into_another_is_dropped)
+START_TEST(a_trace_from_one_loop_into_another_moves_no_bytes_between_them)
 {
+    g_autoptr(GArray) trace = g_array_new(false, false, sizeof(AllocStep));
+    for (int i = 0; i < 70; i++)
+        g_array_append_vals(trace, &(AllocStep){small, i < _i ? FAST : SLOW}, 1);
     g_autoptr(AllocCycles) cycles = alloc_cycles_new();
-    const AllocStep loops[] = {{small, SLOW}, {small, FAST}};
-    ck_assert_int_eq(add_trace(cycles, loops, 2, 40), ALLOC_NO_LOOP);
-    AllocSample sample = sample_of(FAST, small, 1);
-    ck_assert_ptr_null(alloc_cycles_pick(cycles, &sample, NULL));
+    alloc_cycles_add(cycles, trace, 0);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(AllocPart));
+    for (int draw = 0; draw < 200; draw++) {
+        AllocSample sample = sample_of(draw % 2 ? FAST : SLOW, small, 1);
+        sample.parts = parts;
+        const AllocStep *step = alloc_cycles_pick(cycles, &sample, NULL);
+        ck_assert(!step || step->stack == sample.stack);
+    }
 }
 END_TEST
 
@@ -247,14 +286,15 @@ static size_t fill_buffer(GRand *random, uint64_t *buffer, size_t *array_bytes)
     return at;
 }
 
+static const MonoLayout layout = {.class_rank = 16, .class_instance_size = 24};
+static const uint64_t classes[128] = {[0] = PLAIN_VTABLE + CLASS_AFTER,
+                                      [4] = 24,
+                                      [64] = ARRAY_VTABLE + CLASS_AFTER,
+                                      [67] = 1,
+                                      [65 + CLASS_ELEMENT_SIZE / WORD] = 8};
+
 START_TEST(a_buffer_is_walked_whole_or_not_at_all)
 {
-    static const MonoLayout layout = {.class_rank = 16, .class_instance_size = 24};
-    uint64_t classes[128] = {[0] = PLAIN_VTABLE + CLASS_AFTER,
-                             [4] = 24,
-                             [64] = ARRAY_VTABLE + CLASS_AFTER,
-                             [67] = 1,
-                             [65 + CLASS_ELEMENT_SIZE / WORD] = 8};
     g_autoptr(Memory) memory = fake_memory_new(PLAIN_VTABLE, classes, sizeof classes);
     g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, NULL);
     alloc_objects_set_runtime(objects, &layout, memory);
@@ -264,7 +304,7 @@ START_TEST(a_buffer_is_walked_whole_or_not_at_all)
     g_autofree uint64_t *buffer = g_memdup2(whole, words * WORD);
 
     for (int damage = 0; damage < 100; damage++) {
-        g_autoptr(GArray) parts = alloc_objects_walk(objects, buffer, words * WORD, &signature);
+        g_autoptr(GArray) parts = alloc_objects_walk(objects, buffer, words * WORD, 0, &signature);
         size_t all = 0, arrays = 0;
         for (guint i = 0; parts && i < parts->len; i++) {
             const AllocPart *part = &g_array_index(parts, AllocPart, i);
@@ -274,6 +314,47 @@ START_TEST(a_buffer_is_walked_whole_or_not_at_all)
         ck_assert(damage ? !parts || all == words * WORD : arrays == expected);
         buffer[g_rand_int_range(random, 0, words)] = g_rand_int(random) >> damage % 32;
     }
+}
+END_TEST
+
+START_TEST(a_block_is_walked_slot_by_slot)
+{
+    g_autoptr(Memory) memory = fake_memory_new(PLAIN_VTABLE, classes, sizeof classes);
+    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, NULL);
+    alloc_objects_set_runtime(objects, &layout, memory);
+    uint64_t block[3][4] = {{PLAIN_VTABLE}, {ARRAY_VTABLE}, {PLAIN_VTABLE}}, signature;
+
+    g_autoptr(GArray) parts =
+        alloc_objects_walk(objects, *block, sizeof block, sizeof *block, &signature);
+    ck_assert_uint_eq(parts->len, 2);
+    ck_assert_uint_eq(g_array_index(parts, AllocPart, 0).bytes, 48);
+    ck_assert_uint_eq(g_array_index(parts, AllocPart, 1).bytes, 32);
+
+    block[1][ARRAY_LENGTH / WORD] = 1; /* too long for its slot */
+    ck_assert_ptr_null(
+        alloc_objects_walk(objects, *block, sizeof block, sizeof *block, &signature));
+}
+END_TEST
+
+START_TEST(late_parts_go_to_the_latest_like_samples_of_their_free_list)
+{
+    const AllocSample taken[] = {{.cursor = 8, .object = small},
+                                 {.cursor = 8, .object = large},
+                                 {.cursor = 8, .object = small},
+                                 {.cursor = 8, .object = small},
+                                 {.cursor = 16, .object = small}};
+    g_autoptr(AllocLedger) ledger = alloc_ledger_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+        alloc_ledger_add(ledger, &taken[i]);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(AllocPart));
+    g_array_append_vals(parts, &(AllocPart){.first = small}, 1);
+    alloc_ledger_add_parts(ledger, 8, parts);
+
+    double unseen;
+    g_autoptr(GArray) samples = alloc_ledger_settle(ledger, true, &unseen);
+    for (guint i = 0; i < samples->len; i++)
+        ck_assert_ptr_eq(g_array_index(samples, AllocSample, i).parts,
+                         i == 2 || i == 3 ? parts : NULL);
 }
 END_TEST
 
@@ -304,12 +385,17 @@ UNIT_SUITE(alloc)
     tcase_add_loop_test(tests, variety_is_low_only_where_windows_differ_by_chance, 0, 5);
     tcase_add_loop_test(tests, each_phase_gets_its_own_count_however_noisy_its_windows, 0, 10);
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);
+    tcase_add_test(tests, what_samples_lack_goes_mostly_to_the_code_that_probes_slowed);
+    tcase_add_test(tests, a_thread_that_probes_slow_more_keeps_its_share);
     tcase_add_test(tests, a_burst_that_no_window_saw_is_nobody_s);
     tcase_add_test(tests, a_huge_object_is_counted_once_though_the_count_shows_it_late);
     tcase_add_loop_test(tests, a_pointer_that_is_read_as_a_count_adds_nothing, 1, 10);
     tcase_add_test(tests, an_allocation_that_failed_does_not_hide_later_ones);
     tcase_add_test(tests, a_class_whose_caller_was_never_seen_has_none);
     tcase_add_test(tests, a_trace_finds_the_callers_in_a_cycle);
-    tcase_add_test(tests, a_trace_from_one_loop_into_another_is_dropped);
+    tcase_add_loop_test(tests, a_trace_from_one_loop_into_another_moves_no_bytes_between_them, 1,
+                        70);
     tcase_add_loop_test(tests, a_buffer_is_walked_whole_or_not_at_all, 0, 10);
+    tcase_add_test(tests, a_block_is_walked_slot_by_slot);
+    tcase_add_test(tests, late_parts_go_to_the_latest_like_samples_of_their_free_list);
 }

@@ -120,9 +120,12 @@ static void assign_sample(AllocBlame *blame, const AllocSample *sample)
              sample->bytes);
 }
 
-/* A sample from a known cycle says nothing of who allocates its kind outside it. */
+/* A sample from a known cycle says nothing of who allocates its kind outside it. One whose free
+ * list was not seen has had that list's bytes already. */
 static double witness_weight(AllocBlame *blame, const AllocSample *sample)
 {
+    if (sample->refills && !sample->parts)
+        return 0;
     return pick_neighbour(blame, sample, &sample->object) ? 0 : sample->bytes;
 }
 

@@ -1,8 +1,8 @@
 /*
  * A trace starts at a moment in time, not at a byte, so slow code is traced too often. That is why
  * traces never weigh anything: they only share out the bytes of a sample among its neighbours in
- * the same loop. A trace that runs from one loop into another would move bytes between them, and
- * is dropped.
+ * the same loop. A trace that runs from one loop into another would move bytes between them, so
+ * only its longest part is kept.
  */
 #include "symres/mono/alloc/cycles.h"
 
@@ -68,6 +68,26 @@ bool alloc_cycles_recurs(AllocCycles *cycles, uint64_t signature)
     return recurs;
 }
 
+/* Cuts a trace wherever no stack is on both sides. */
+static GArray *longest_part(const GArray *steps)
+{
+    guint start = 0, length = 0;
+    for (guint i = 0, from = 0, reach = 0; i < steps->len; i++) {
+        for (guint later = reach + 1; later < steps->len; later++)
+            if (step_at(steps, later)->stack == step_at(steps, i)->stack)
+                reach = later;
+        if (i < reach)
+            continue;
+        if (i + 1 - from > length) {
+            start = from;
+            length = i + 1 - from;
+        }
+        from = reach = i + 1;
+    }
+    GArray *part = g_array_new(false, false, sizeof(AllocStep));
+    return length ? g_array_append_vals(part, step_at(steps, start), length) : part;
+}
+
 /* The shortest period that is seen at least twice, or 0. */
 static guint find_period(const GArray *steps)
 {
@@ -98,8 +118,9 @@ static void *step_key(AllocStep step)
     return GSIZE_TO_POINTER(hash_mix(hash_mix(name, step.object.size), step.stack));
 }
 
-AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *steps, uint64_t time)
+AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *whole, uint64_t time)
 {
+    g_autoptr(GArray) steps = longest_part(whole);
     if (steps->len < SHORTEST_TRACE)
         return ALLOC_NO_LOOP;
     guint period = find_period(steps);
@@ -107,10 +128,10 @@ AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *steps, uint64_t ti
         return ALLOC_NO_LOOP;
     Trace *trace = &cycles->traces[cycles->next++ % TRACES];
     clear_trace(trace);
-    *trace = (Trace){g_array_new(false, false, sizeof(AllocStep)), g_hash_table_new(NULL, NULL),
-                     time, period};
-    g_array_append_vals(trace->steps, steps->data, period ? period : steps->len);
-    for (guint i = 0; i < trace->steps->len; i++) {
+    if (period)
+        g_array_set_size(steps, period);
+    *trace = (Trace){g_array_ref(steps), g_hash_table_new(NULL, NULL), time, period};
+    for (guint i = 0; i < steps->len; i++) {
         g_hash_table_add(trace->keys, GUINT_TO_POINTER(step_at(steps, i)->stack));
         g_hash_table_add(trace->keys, step_key(*step_at(steps, i)));
         g_hash_table_add(trace->keys, step_key((AllocStep){step_at(steps, i)->object, 0}));

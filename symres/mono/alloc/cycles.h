@@ -26,7 +26,7 @@ typedef enum {
     ALLOC_EXACT_LOOP,
 } AllocLoop;
 
-/* Says what a trace of AllocStep shows, and keeps it if that is one loop throughout. */
+/* Says what a trace of AllocStep shows, and keeps the loop if there is one. */
 AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *trace, uint64_t time);
 
 /* Whether a fresh trace has the sample's stack in it. */

@@ -10,6 +10,7 @@
 #include "symres/mono/alloc/ledger.h"
 
 #include "symres/mono/alloc/phases.h"
+#include "symres/mono/alloc/window.h"
 
 #include <math.h>
 
@@ -23,9 +24,9 @@ enum {
     MAJOR_SHARE = 10, /* a thread with less than one part in this many shares an account */
     MOST_SCALE = 3,   /* times the usual: more is not noise, but code that no window saw */
     MOST_USUAL_SCALE = 8,
-    MOST_DILATION = 6,    /* of a thread by its probes */
-    LONGEST_WAIT = 5,     /* settlements */
-    LEAST_LEAP = 16 << 20 /* see is_leap */
+    LONGEST_WAIT = 5,         /* settlements */
+    MOST_LATER_SAMPLES = 256, /* between one and its parts */
+    LEAST_LEAP = 16 << 20     /* see is_leap */
 };
 
 typedef struct {
@@ -38,13 +39,14 @@ typedef struct {
 
 /* Consecutive stretches of an account, which are scaled together. */
 typedef struct {
-    double counted, sampled, scale;
+    double counted, sampled, doubt, scale;
     unsigned rate, samples;
 } Phase;
 
 /* The time between two readings. */
 typedef struct {
     double counted, sampled;
+    double doubt; /* `sampled`, with each sample's bytes times its doubt_of() */
     unsigned reading;
     guint phase; /* once it is known */
 } Stretch;
@@ -119,32 +121,24 @@ void alloc_ledger_add(AllocLedger *ledger, const AllocSample *sample)
     g_array_append_vals(ledger->samples, sample, 1);
 }
 
-/* While its probes held a thread up it did not allocate, so its window was that much shorter. */
-static void scale_for_window(AllocLedger *ledger, guint first, AllocWindow window)
+void alloc_ledger_add_parts(AllocLedger *ledger, uint64_t cursor, GArray *parts)
 {
-    g_autoptr(GHashTable) thread_hits = g_hash_table_new(NULL, NULL);
-    double all_hits = 0;
-    for (guint i = first; i < ledger->samples->len; i++) {
-        const AllocSample *sample = sample_at(ledger, i);
-        void *tid = GUINT_TO_POINTER(sample->tid);
-        gsize before = GPOINTER_TO_SIZE(g_hash_table_lookup(thread_hits, tid));
-        g_hash_table_insert(thread_hits, tid, GSIZE_TO_POINTER(before + sample->hits));
-        all_hits += sample->hits;
-    }
-    for (guint i = first; i < ledger->samples->len; i++) {
-        AllocSample *sample = sample_at(ledger, i);
-        gsize hits =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(thread_hits, GUINT_TO_POINTER(sample->tid)));
-        double stalled = hits / all_hits * window.stall / window.length;
-        if (!sample->steady)
-            sample->bytes *= window.scale / MAX(1 - stalled, 1.0 / MOST_DILATION);
+    guint count = ledger->samples->len;
+    for (guint back = 1; back <= MIN(count, MOST_LATER_SAMPLES); back++) {
+        AllocSample *sample = sample_at(ledger, count - back);
+        if (sample->cursor != cursor)
+            continue;
+        if (sample->parts || !alloc_find_part(parts, sample->object))
+            return;
+        sample->parts = g_array_ref(parts);
     }
 }
 
 double alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window)
 {
-    if (window.scale > 1 && window.length)
-        scale_for_window(ledger, ledger->windowed, window);
+    guint count = ledger->samples->len - ledger->windowed;
+    if (count && window.scale > 1 && window.length)
+        alloc_window_scale(window, sample_at(ledger, ledger->windowed), count);
     double bytes = 0;
     while (ledger->windowed < ledger->samples->len)
         bytes += sample_at(ledger, ledger->windowed++)->bytes;
@@ -268,6 +262,12 @@ static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
         ledger->rest.gain;
 }
 
+/* The more that probes slowed its thread, the further a weight can fall short. */
+static double doubt_of(const AllocSample *sample)
+{
+    return MAX(sample->dilation, 1);
+}
+
 static void book_samples(AllocLedger *ledger, uint64_t elapsed)
 {
     for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
@@ -279,6 +279,7 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
                 find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
             stretch = find_stretch(ledger, account);
             stretch->sampled += sample->bytes * sample->rounding;
+            stretch->doubt += sample->bytes * sample->rounding * doubt_of(sample);
             alloc_mix_add(&g_array_index(account->mixes, AllocMix, account->mixes->len - 1),
                           sample);
         }
@@ -328,6 +329,7 @@ static void split_into_phases(const Account *account, GArray *phases)
             stretch->phase = phases->len;
             phase.counted += stretch->counted;
             phase.sampled += stretch->sampled;
+            phase.doubt += stretch->doubt;
             phase.samples += mixes[at].samples;
         }
         g_array_append_val(phases, phase);
@@ -388,6 +390,14 @@ static GArray *scale_phases(AllocLedger *ledger)
     return phases;
 }
 
+/* What a phase's samples lack goes to them by their doubt. */
+static double scale_in_phase(const AllocSample *sample, const Phase *phase)
+{
+    if (phase->scale <= 1)
+        return phase->scale;
+    return 1 + (phase->scale - 1) * doubt_of(sample) * phase->sampled / phase->doubt;
+}
+
 /* An allocation that failed is never counted, and must not swallow those that follow. */
 static void write_off(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *unused)
 {
@@ -401,8 +411,9 @@ GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
     g_autoptr(GArray) phases = scale_phases(ledger);
     for (guint i = 0; i < ledger->booked->len; i++) {
         const Stretch *stretch = ledger->booked->pdata[i];
+        AllocSample *sample = sample_at(ledger, i);
         if (stretch)
-            sample_at(ledger, i)->bytes *= g_array_index(phases, Phase, stretch->phase).scale;
+            sample->bytes *= scale_in_phase(sample, &g_array_index(phases, Phase, stretch->phase));
     }
     g_hash_table_foreach(ledger->threads, write_off, NULL);
     write_off(NULL, &ledger->rest, NULL);

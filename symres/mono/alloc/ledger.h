@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllocLedger, alloc_ledger_free)
 /* Takes the sample's `parts`. */
 void alloc_ledger_add(AllocLedger *ledger, const AllocSample *sample);
 
+/* `parts` have turned out to be those of the latest sample with this cursor. They stand in for
+ * those of like samples just before it too, whose windows closed too soon. */
+void alloc_ledger_add_parts(AllocLedger *ledger, uint64_t cursor, GArray *parts);
+
 /* The samples since the last such call came from this window. Gives the bytes that they stand for
  * by their weights alone. */
 double alloc_ledger_end_window(AllocLedger *ledger, AllocWindow window);

@@ -1,4 +1,4 @@
-/* SGen lays objects end to end in a buffer, and each starts with its vtable. */
+/* Each object starts with its vtable. SGen lays them end to end, and Boehm in slots of one size. */
 #include "symres/mono/alloc/objects.h"
 
 #include "symres/mono/heap/types.h"
@@ -87,17 +87,17 @@ bool alloc_objects_read(AllocObjects *objects, const uint64_t *header, AllocObje
 
 static void add_to_part(GArray *parts, AllocObject object)
 {
-    guint i = 0;
-    while (i < parts->len && !alloc_same_kind(g_array_index(parts, AllocPart, i).first, object))
-        i++;
-    if (i == parts->len)
-        g_array_append_vals(parts, &(AllocPart){.first = object}, 1);
-    g_array_index(parts, AllocPart, i).bytes += object.size;
-    g_array_index(parts, AllocPart, i).objects++;
+    AllocPart *part = alloc_find_part(parts, object);
+    if (part) {
+        part->bytes += object.size;
+        part->objects++;
+    } else {
+        g_array_append_vals(parts, &(AllocPart){object, object.size, 1}, 1);
+    }
 }
 
 GArray *alloc_objects_walk(AllocObjects *objects, const uint64_t *buffer, size_t size,
-                           uint64_t *signature)
+                           size_t stride, uint64_t *signature)
 {
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(AllocPart));
     *signature = 1;
@@ -105,11 +105,14 @@ GArray *alloc_objects_walk(AllocObjects *objects, const uint64_t *buffer, size_t
         uint64_t header[ARRAY_ELEMENTS / WORD] = {0};
         memcpy(header, buffer + at / WORD, MIN(sizeof header, size - at));
         AllocObject object;
-        if (!alloc_objects_read(objects, header, &object) || object.size > size - at)
+        if (!alloc_objects_read(objects, header, &object))
+            return NULL;
+        size_t room = stride ? stride : object.size;
+        if (object.size > room || room > size - at)
             return NULL;
         add_to_part(parts, object);
-        *signature = hash_mix(*signature, object.size);
-        at += object.size;
+        *signature = hash_mix(hash_mix(*signature, GPOINTER_TO_SIZE(object.name)), object.size);
+        at += room;
     }
     return parts->len ? g_steal_pointer(&parts) : NULL;
 }

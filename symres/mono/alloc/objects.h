@@ -23,10 +23,10 @@ const char *alloc_objects_class_name(AllocObjects *objects, uint64_t klass);
 /* `header` is an object's first four words, or as many of them as it has. */
 bool alloc_objects_read(AllocObjects *objects, const uint64_t *header, AllocObject *object);
 
-/* The AllocParts of a buffer that is filled with objects, and a hash of their order and sizes.
- * NULL if the objects do not add up to it. */
+/* The AllocParts of a buffer that is filled with objects, and a hash of their sequence.
+ * They lie `stride` bytes apart or, if that is 0, end to end. NULL if they do not add up to it. */
 GArray *alloc_objects_walk(AllocObjects *objects, const uint64_t *buffer, size_t size,
-                           uint64_t *signature);
+                           size_t stride, uint64_t *signature);
 
 /* Call when a domain has been unloaded. */
 void alloc_objects_forget(AllocObjects *objects);

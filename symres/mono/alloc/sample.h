@@ -22,6 +22,14 @@ typedef struct {
     uint32_t bytes, objects;
 } AllocPart;
 
+static inline AllocPart *alloc_find_part(const GArray *parts, AllocObject kind)
+{
+    for (guint i = 0; i < parts->len; i++)
+        if (alloc_same_kind(g_array_index(parts, AllocPart, i).first, kind))
+            return &g_array_index(parts, AllocPart, i);
+    return NULL;
+}
+
 /* An object that took a slow path, with its stack. */
 typedef struct {
     uint64_t time;
@@ -32,6 +40,7 @@ typedef struct {
 
     double bytes;    /* what it stands for */
     double rounding; /* the bytes that the collector counts for each of these */
+    double dilation; /* how many times slower probes made its thread as it ran; 0 outside windows */
     uint32_t hits;   /* of probes, that it stands for */
     bool steady;     /* it had the same chance between windows, so its weight needs no scaling */
     bool certain;    /* it is steady, and so large that it stands for itself alone */
