@@ -1,15 +1,11 @@
 /*
  * A sample's weight is already unbiased, but noisy, and least sure where allocation is so fast
- * that the probes slow it. The counts are exact, but say nothing of classes or stacks. So each
- * stretch between two readings is booked, with its samples, to an account: that of its thread, at
- * its rate of allocation. Samples are then scaled account by account, and phase by phase within it.
- *
- * Scaling each stretch by itself would be simpler and wrong: its one window would stand for all of
- * it, and slow code would be blamed for the bytes of fast code in proportion to its time.
+ * that the probes slow it. The counts are exact, but say nothing of classes or stacks, and are read
+ * while they change. This turns readings into each thread's gains, for accounts.h to scale to.
  */
 #include "symres/mono/alloc/ledger.h"
 
-#include "symres/mono/alloc/phases.h"
+#include "symres/mono/alloc/accounts.h"
 #include "symres/mono/alloc/window.h"
 
 #include <math.h>
@@ -19,12 +15,7 @@
 #define MOST_BYTES_PER_NS 1000
 
 enum {
-    RATES = 8,        /* each four times the one before */
-    LOWEST_RATE = 32, /* bytes a microsecond; up to about here, nothing is missed */
-    MAJOR_SHARE = 10, /* a thread with less than one part in this many shares an account */
-    MOST_SCALE = 3,   /* times the usual: more is not noise, but code that no window saw */
-    MOST_USUAL_SCALE = 8,
-    LONGEST_WAIT = 5,         /* settlements */
+    MAJOR_SHARE = 10,         /* a thread with less than one part in this many shares an account */
     MOST_LATER_SAMPLES = 256, /* between one and its parts */
     LEAST_LEAP = 16 << 20     /* see is_leap */
 };
@@ -37,45 +28,19 @@ typedef struct {
     unsigned reading; /* the last in which it was there */
 } Thread;
 
-/* Consecutive stretches of an account, which are scaled together. */
-typedef struct {
-    double counted, sampled, doubt, scale;
-    unsigned rate, samples;
-} Phase;
-
-/* The time between two readings. */
-typedef struct {
-    double counted, sampled;
-    double doubt; /* `sampled`, with each sample's bytes times its doubt_of() */
-    unsigned reading;
-    guint phase; /* once it is known */
-} Stretch;
-
-typedef struct {
-    GPtrArray *stretches;
-    GArray *mixes; /* the AllocMix of each stretch */
-    unsigned rate;
-} Account;
-
 struct AllocLedger {
     GArray *samples;
-    GPtrArray *booked; /* the Stretch of each sample so far, or NULL */
-    guint windowed;    /* how many samples have been scaled for their window */
+    guint windowed, booked; /* how many have been scaled for their window, and met a reading */
+    AllocAccounts *accounts;
 
-    GHashTable *threads, *accounts;
+    GHashTable *threads;
     Thread rest; /* `bytes` is the total, and the others are for threads without an account */
     uint64_t counted_at;
     unsigned reading;
     bool doubted;
-
-    double spare[RATES];
-    unsigned waited[RATES];
 };
 
 #define sample_at(ledger, i) (&g_array_index((ledger)->samples, AllocSample, i))
-#define FOR_EACH_PHASE(phases)                                                                     \
-    for (Phase *phase = (Phase *)(phases)->data; phase < (Phase *)(phases)->data + (phases)->len;  \
-         phase++)
 
 static void clear_sample(void *sample)
 {
@@ -89,29 +54,19 @@ static GArray *samples_new(void)
     return samples;
 }
 
-static void account_free(void *data)
-{
-    Account *account = data;
-    g_ptr_array_unref(account->stretches);
-    g_array_unref(account->mixes);
-    g_free(account);
-}
-
 AllocLedger *alloc_ledger_new(void)
 {
     AllocLedger *ledger = g_new0(AllocLedger, 1);
     ledger->samples = samples_new();
-    ledger->booked = g_ptr_array_new();
     ledger->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    ledger->accounts = g_hash_table_new_full(NULL, NULL, NULL, account_free);
+    ledger->accounts = alloc_accounts_new();
     return ledger;
 }
 
 void alloc_ledger_free(AllocLedger *ledger)
 {
-    g_hash_table_unref(ledger->accounts);
+    alloc_accounts_free(ledger->accounts);
     g_hash_table_unref(ledger->threads);
-    g_ptr_array_unref(ledger->booked);
     g_array_unref(ledger->samples);
     g_free(ledger);
 }
@@ -212,33 +167,9 @@ static void repay(Thread *thread)
     thread->overdue &= thread->debt > 0;
 }
 
-static Account *find_account(AllocLedger *ledger, const Thread *thread, uint64_t elapsed)
+static AllocGain gain_of(const AllocLedger *ledger, const Thread *thread, uint64_t elapsed)
 {
-    double rate = thread->gain * 1000 / MAX(elapsed, 1) / LOWEST_RATE;
-    unsigned index = rate < 1 ? 0 : MIN(1 + log2(rate) / 2, RATES - 1);
-    void *key = GSIZE_TO_POINTER(hash_mix(GPOINTER_TO_SIZE(thread), index));
-    Account *account = g_hash_table_lookup(ledger->accounts, key);
-    if (!account) {
-        account = g_new(Account, 1);
-        *account = (Account){g_ptr_array_new_with_free_func(g_free),
-                             g_array_new(false, true, sizeof(AllocMix)), index};
-        g_hash_table_insert(ledger->accounts, key, account);
-    }
-    return account;
-}
-
-/* The stretch that this reading ends. */
-static Stretch *find_stretch(const AllocLedger *ledger, Account *account)
-{
-    GPtrArray *stretches = account->stretches;
-    Stretch *stretch = stretches->len ? stretches->pdata[stretches->len - 1] : NULL;
-    if (!stretch || stretch->reading != ledger->reading) {
-        stretch = g_new0(Stretch, 1);
-        stretch->reading = ledger->reading;
-        g_ptr_array_add(stretches, stretch);
-        g_array_set_size(account->mixes, stretches->len);
-    }
-    return stretch;
+    return (AllocGain){thread, ledger->reading, elapsed, thread->gain};
 }
 
 /* Books each thread's gain to its account, or else moves it to the rest. */
@@ -250,40 +181,25 @@ static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
          g_hash_table_iter_next(&each, NULL, &value);) {
         Thread *thread = value;
         repay(thread);
-        if (thread->gain * MAJOR_SHARE > total && thread->gain * 1000 > LOWEST_RATE * elapsed) {
-            find_stretch(ledger, find_account(ledger, thread, elapsed))->counted += thread->gain;
+        if (thread->gain * MAJOR_SHARE > total &&
+            thread->gain * 1000 > ALLOC_LOWEST_RATE * elapsed) {
+            alloc_accounts_count(ledger->accounts, gain_of(ledger, thread, elapsed));
         } else {
             ledger->rest.gain += thread->gain;
             thread->gain = 0;
         }
     }
     repay(&ledger->rest);
-    find_stretch(ledger, find_account(ledger, &ledger->rest, elapsed))->counted +=
-        ledger->rest.gain;
-}
-
-/* The more that probes slowed its thread, the further a weight can fall short. */
-static double doubt_of(const AllocSample *sample)
-{
-    return MAX(sample->dilation, 1);
+    alloc_accounts_count(ledger->accounts, gain_of(ledger, &ledger->rest, elapsed));
 }
 
 static void book_samples(AllocLedger *ledger, uint64_t elapsed)
 {
-    for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
-        const AllocSample *sample = sample_at(ledger, i);
-        const Thread *thread = find_thread(ledger, sample->thread_pointer);
-        Stretch *stretch = NULL;
-        if (!sample->steady) {
-            Account *account =
-                find_account(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
-            stretch = find_stretch(ledger, account);
-            stretch->sampled += sample->bytes * sample->rounding;
-            stretch->doubt += sample->bytes * sample->rounding * doubt_of(sample);
-            alloc_mix_add(&g_array_index(account->mixes, AllocMix, account->mixes->len - 1),
-                          sample);
-        }
-        g_ptr_array_add(ledger->booked, stretch);
+    for (guint i = ledger->booked; i < ledger->samples->len; i++) {
+        const Thread *thread = find_thread(ledger, sample_at(ledger, i)->thread_pointer);
+        AllocGain gain = gain_of(ledger, thread && thread->gain ? thread : &ledger->rest, elapsed);
+        if (!sample_at(ledger, i)->steady)
+            alloc_accounts_book(ledger->accounts, gain, ledger->samples, i);
     }
 }
 
@@ -291,7 +207,7 @@ static void book_samples(AllocLedger *ledger, uint64_t elapsed)
  * are steady, or else all that no reading has followed. */
 static void charge(AllocLedger *ledger, bool only_steady)
 {
-    for (guint i = ledger->booked->len; i < ledger->samples->len; i++) {
+    for (guint i = ledger->booked; i < ledger->samples->len; i++) {
         const AllocSample *sample = sample_at(ledger, i);
         Thread *thread = find_thread(ledger, sample->thread_pointer);
         if (ledger->reading && (sample->steady || !only_steady))
@@ -309,93 +225,13 @@ void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t
         return;
     charge(ledger, true);
     update_threads(ledger, counts);
-    if (first || absurd) {
-        g_ptr_array_set_size(ledger->booked, ledger->samples->len);
-    } else {
+    if (!first && !absurd) {
         book_gains(ledger, (int64_t)(counts->bytes - ledger->rest.bytes), now - ledger->counted_at);
         book_samples(ledger, now - ledger->counted_at);
     }
+    ledger->booked = ledger->samples->len;
     ledger->rest.bytes = counts->bytes;
     ledger->counted_at = now;
-}
-
-static void split_into_phases(const Account *account, GArray *phases)
-{
-    const AllocMix *mixes = (const AllocMix *)account->mixes->data;
-    for (size_t at = 0, count = account->mixes->len; at < count;) {
-        Phase phase = {.rate = account->rate};
-        for (size_t end = at + alloc_phase_length(mixes + at, count - at); at < end; at++) {
-            Stretch *stretch = account->stretches->pdata[at];
-            stretch->phase = phases->len;
-            phase.counted += stretch->counted;
-            phase.sampled += stretch->sampled;
-            phase.doubt += stretch->doubt;
-            phase.samples += mixes[at].samples;
-        }
-        g_array_append_val(phases, phase);
-    }
-}
-
-/* That of the phase with most samples. It is above 1 on a machine so busy that our own waking, to
- * open a window, takes the CPU from the target. */
-static double usual_scale(const GArray *phases)
-{
-    const Phase *fullest = NULL;
-    FOR_EACH_PHASE(phases)
-    {
-        if (phase->sampled > 0 && (!fullest || phase->samples > fullest->samples))
-            fullest = phase;
-    }
-    return fullest ? CLAMP(fullest->counted / fullest->sampled, 1, MOST_USUAL_SCALE) : 1;
-}
-
-static bool is_near(const Phase *phase, unsigned rate)
-{
-    return phase->rate + 1 >= rate && phase->rate <= rate + 1;
-}
-
-/* Bytes that their own phase has too few samples for go to those of about the same rate. */
-static void spread_spare(double *spare, unsigned rate, GArray *phases, double most_scale)
-{
-    double room = 0;
-    FOR_EACH_PHASE(phases)
-    {
-        room += is_near(phase, rate) ? (most_scale - phase->scale) * phase->sampled : 0;
-    }
-    double spread = MIN(*spare, room);
-    FOR_EACH_PHASE(phases)
-    {
-        if (spread > 0 && is_near(phase, rate))
-            phase->scale += (most_scale - phase->scale) * spread / room;
-    }
-    *spare -= spread;
-}
-
-static GArray *scale_phases(AllocLedger *ledger)
-{
-    GArray *phases = g_array_sized_new(false, false, sizeof(Phase), RATES);
-    GHashTableIter each;
-    void *account;
-    for (g_hash_table_iter_init(&each, ledger->accounts);
-         g_hash_table_iter_next(&each, NULL, &account);)
-        split_into_phases(account, phases);
-    double most_scale = MOST_SCALE * usual_scale(phases);
-    FOR_EACH_PHASE(phases)
-    {
-        phase->scale = phase->sampled > 0 ? MIN(phase->counted / phase->sampled, most_scale) : 0;
-        ledger->spare[phase->rate] += phase->counted - phase->scale * phase->sampled;
-    }
-    for (unsigned rate = 0; rate < RATES; rate++)
-        spread_spare(&ledger->spare[rate], rate, phases, most_scale);
-    return phases;
-}
-
-/* What a phase's samples lack goes to them by their doubt. */
-static double scale_in_phase(const AllocSample *sample, const Phase *phase)
-{
-    if (phase->scale <= 1)
-        return phase->scale;
-    return 1 + (phase->scale - 1) * doubt_of(sample) * phase->sampled / phase->doubt;
 }
 
 /* An allocation that failed is never counted, and must not swallow those that follow. */
@@ -408,27 +244,11 @@ static void write_off(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *
 
 GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
 {
-    g_autoptr(GArray) phases = scale_phases(ledger);
-    for (guint i = 0; i < ledger->booked->len; i++) {
-        const Stretch *stretch = ledger->booked->pdata[i];
-        AllocSample *sample = sample_at(ledger, i);
-        if (stretch)
-            sample->bytes *= scale_in_phase(sample, &g_array_index(phases, Phase, stretch->phase));
-    }
+    *unseen = alloc_accounts_settle(ledger->accounts, ledger->samples, last);
     g_hash_table_foreach(ledger->threads, write_off, NULL);
     write_off(NULL, &ledger->rest, NULL);
     charge(ledger, false);
-    *unseen = 0;
-    for (unsigned rate = 0; rate < RATES; rate++) {
-        ledger->waited[rate] = ledger->spare[rate] >= 1 ? ledger->waited[rate] + 1 : 0;
-        if (last || ledger->waited[rate] > LONGEST_WAIT) {
-            *unseen += ledger->spare[rate];
-            ledger->spare[rate] = ledger->waited[rate] = 0;
-        }
-    }
-    g_hash_table_remove_all(ledger->accounts);
-    g_ptr_array_set_size(ledger->booked, 0);
-    ledger->windowed = 0;
+    ledger->windowed = ledger->booked = 0;
     GArray *samples = ledger->samples;
     ledger->samples = samples_new();
     return samples;
