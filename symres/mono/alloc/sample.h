@@ -44,11 +44,11 @@ typedef struct {
     uint32_t hits;   /* of probes, that it stands for */
     bool steady;     /* it had the same chance between windows, so its weight needs no scaling */
     bool certain;    /* it is steady, and so large that it stands for itself alone */
+    bool refills;    /* it stands for other objects than itself: a buffer's, or a free list's */
+    bool recurrent;  /* the very same has been seen before, so the thread may be in a fixed cycle */
 
     /* If it has retired a buffer, its bytes are really those of the buffer's AllocParts. */
     GArray *parts;
-    bool refills;   /* it stands for other objects than itself: a buffer's, or a free list's */
-    bool recurrent; /* the very same has been seen before, so the thread may be in a fixed cycle */
 } AllocSample;
 
 /* A time during which the probes were in. */
