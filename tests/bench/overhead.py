@@ -98,8 +98,7 @@ def peers(rounds):
         row(name, slowdown(triples), extra_cpu(triples), f"{size / 1e6:.3g} MB")
 
 
-def web_server(rounds, *event_lists):
-    """For each list of events, or None for the default ones: how much longer a request takes."""
+def web_server_round(event_lists):
     with starter() as start:
         command, url = workloads.xsp4(runtimes.SGEN, "site")
         server = start(*command)
@@ -119,9 +118,15 @@ def web_server(rounds, *event_lists):
             return taken
 
         variants = {events: functools.partial(profiled, events) for events in event_lists}
-        return {events: percent(excess(triples, float))
-                for events, triples in
-                against_baseline(request_time, variants, SERVER_ROUNDS * rounds).items()}
+        return against_baseline(request_time, variants, SERVER_ROUNDS)
+
+
+def web_server(rounds, *event_lists):
+    """For each list of events, or None for the default ones: how much longer a request takes."""
+    # Each round has its own server, since one stops answering after some minutes of this load.
+    results = [web_server_round(event_lists) for _ in range(rounds)]
+    return {events: percent([each for result in results for each in excess(result[events], float)])
+            for events in event_lists}
 
 
 def compilers(columns):
