@@ -187,11 +187,11 @@ START_TEST(an_allocation_that_failed_does_not_hide_later_ones)
 }
 END_TEST
 
-static AllocLoop add_trace(AllocCycles *cycles, const AllocStep *pattern, size_t length, int run)
+static AllocLoop add_trace(AllocCycles *cycles, const AllocStep *pattern, size_t length)
 {
     g_autoptr(GArray) trace = g_array_new(false, false, sizeof(AllocStep));
     for (size_t i = 0; i < 70; i++)
-        g_array_append_vals(trace, &pattern[i / run % length], 1);
+        g_array_append_vals(trace, &pattern[i % length], 1);
     return alloc_cycles_add(cycles, trace, 0);
 }
 
@@ -230,7 +230,7 @@ START_TEST(a_trace_finds_the_callers_in_a_cycle)
 {
     g_autoptr(AllocCycles) cycles = alloc_cycles_new();
     const AllocStep cycle[] = {{small, FAST}, {small, SLOW}, {large, THIRD}};
-    ck_assert_int_eq(add_trace(cycles, cycle, 3, 1), ALLOC_EXACT_LOOP);
+    ck_assert_int_eq(add_trace(cycles, cycle, 3), ALLOC_EXACT_LOOP);
     double by_stack[STACKS] = {0};
     blame_locked_cycle(cycles, by_stack);
     ck_assert_double_eq_tol(by_stack[FAST], 125, 15);
