@@ -9,6 +9,7 @@
 /* So that a sudden flood thins out long before user space has noticed. */
 #define SAMPLES_PER_DOUBLING 96
 #define MOST_DOUBLINGS 20
+#define FLOOD_HITS 1000 /* in one period: ten times what may stay */
 /* With --exact-alloc, each place has this many stacks taken, and then ever fewer. */
 #define FIRST_STACKS 32
 #define SPARSEST_STACKS 256
@@ -39,7 +40,8 @@ struct {
 static __always_inline __u64 find_vtable(const struct probe *probe, const struct alloc_gate *gate,
                                          union alloc_tag tag)
 {
-    if (tag.role != ALLOC_ROLE_FREE_LIST && tag.role != ALLOC_ROLE_SHARED)
+    if (tag.role != ALLOC_ROLE_FREE_LIST && tag.role != ALLOC_ROLE_SHARED &&
+        tag.role != ALLOC_ROLE_MIDDLE)
         return probe_argument(probe, ALLOC_ARGUMENT_VTABLE);
     __u64 from = user_pointer(PT_REGS_SP(probe->registers) + tag.return_offset);
     __u64 argument = 0;
@@ -124,6 +126,13 @@ static __always_inline void send_if_filled(struct alloc_gate *gate, __u64 cursor
         send_with_buffer(&filled, filling->block);
 }
 
+static __always_inline void send_flood(void)
+{
+    struct record_header flood = {.kind = ALLOC_FLOOD};
+    if (record_begin(&flood, SOURCE_ALLOC))
+        record_send(&flood, sizeof flood, URGENCY_NOW);
+}
+
 SEC("uprobe")
 int alloc_slow_path(struct pt_regs *registers)
 {
@@ -135,11 +144,13 @@ int alloc_slow_path(struct pt_regs *registers)
     if (!gate)
         return 0;
     enum alloc_group group = alloc_role_group(tag.role);
-    __sync_fetch_and_add(&gate->hits[group], 1);
+    if (__sync_fetch_and_add(&gate->hits[group], 1) == FLOOD_HITS &&
+        gate->open_until == ALLOC_ALWAYS)
+        send_flood();
 
     struct alloc_record sample = {.header.kind = tag.role};
     sample.size = probe_argument(&probe, ALLOC_ARGUMENT_SIZE);
-    if (tag.role == ALLOC_ROLE_EACH && gate->least_shared && sample.size >= gate->least_shared)
+    if (tag.role != ALLOC_ROLE_SHARED && gate->least_shared && sample.size >= gate->least_shared)
         return 0;
     __u64 doublings = gate->samples / SAMPLES_PER_DOUBLING;
     __u64 large_interval = group == ALLOC_LARGE ? gate->large_interval : 0;
@@ -170,7 +181,9 @@ int alloc_slow_path(struct pt_regs *registers)
         __u64 interval = (sample.steady ? large_interval : gate->interval)
                          << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
         if (open) {
-            __sync_fetch_and_add(&gate->open_hits, 1);
+            /* For each free list, Boehm sweeps and clears a whole block. */
+            __sync_fetch_and_add(&gate->open_hits,
+                                 tag.role == ALLOC_ROLE_FREE_LIST ? ALLOC_COLD_HITS : 1);
             __sync_fetch_and_add(&gate->bytes, bytes);
         }
         if (bytes < interval) {
@@ -188,7 +201,7 @@ int alloc_slow_path(struct pt_regs *registers)
         measure_list(gate, &sample);
     sample.klass = user_pointer(vtable + probe.site->layout.vtable_class);
     capture_class(&sample.header, &probe.site->layout, sample.klass);
-    sample.stack = capture_stack(&sample.header, NULL);
+    sample.stack = capture_stack(&sample.header, nullptr);
     __sync_fetch_and_add(&gate->samples, 1);
     __u64 spent = bpf_ktime_get_ns() - sample.header.time;
     __sync_fetch_and_add(&gate->sampling_ns, spent);
@@ -214,7 +227,7 @@ int alloc_trace_hit(void *context)
     bpf_probe_read_user(hit.first, sizeof hit.first, (void *)hit.tlab_start);
     trace->values[0] = trace->values[1];
     trace->values[1] = hit.value;
-    hit.stack = capture_stack(&hit.header, NULL);
+    hit.stack = capture_stack(&hit.header, nullptr);
     record_send(&hit, sizeof hit, false);
     return 1;
 }
@@ -235,7 +248,7 @@ int alloc_each(struct pt_regs *registers)
     __u64 vtable = probe_argument(&probe, ALLOC_ARGUMENT_VTABLE);
     record.place = (struct alloc_place){user_pointer(vtable + probe.site->layout.vtable_class),
                                         PT_REGS_SP(registers), process, unloads};
-    struct alloc_tally *tally = NULL;
+    struct alloc_tally *tally = nullptr;
     if (size <= SGEN_LARGEST_SMALL) {
         tally = bpf_map_lookup_elem(&alloc_tallies, &record.place);
         if (!tally && !bpf_map_update_elem(&alloc_tallies, &record.place, &record.tally, BPF_ANY))
@@ -253,7 +266,7 @@ int alloc_each(struct pt_regs *registers)
     if (!record_begin(&record.header, SOURCE_ALLOC))
         return 0;
     capture_class(&record.header, &probe.site->layout, record.place.klass);
-    record.tally.stack = capture_stack(&record.header, NULL);
+    record.tally.stack = capture_stack(&record.header, nullptr);
     if (tally)
         tally->tid = record.header.tid;
     bool sent = record_send(&record, sizeof record, false);

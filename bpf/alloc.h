@@ -8,6 +8,7 @@
 #define ALLOC_CALLERS 4      /* Boehm's mono_gc_alloc_{obj,vector,array,string} */
 #define ALLOC_HEADER_WORDS 4 /* enough of any object to tell its size */
 #define ALLOC_TRACE_HITS 72
+#define ALLOC_COLD_HITS 3    /* as many hits in a row cost as one that finds the caches cold */
 #define ALLOC_ALWAYS (~0ULL) /* `open_until`, when there are no windows */
 #define ALLOC_STRATA 64
 #define ALLOC_TURN (1 << 20) /* one sampling interval, in fixed point */
@@ -20,10 +21,12 @@ enum alloc_role {
     ALLOC_ROLE_LOCKED,    /* SGen: an object is large, or the nursery is full */
     ALLOC_ROLE_FREE_LIST, /* Boehm: a thread has got a new free list for one size */
     ALLOC_ROLE_SHARED,    /* Boehm: an object is not taken from the thread's free lists */
+    ALLOC_ROLE_MIDDLE,    /* bdwgc: the same, where ALLOC_ROLE_SHARED sees only large ones */
     ALLOC_ROLE_EACH,      /* any object that native code allocates */
     ALLOC_ROLES,
     ALLOC_TRACE_HIT = ALLOC_ROLES,
     ALLOC_FILLED, /* Boehm: the free list of the last sample with this cursor is used up */
+    ALLOC_FLOOD,  /* a header alone: a gate that has no windows needs them at once */
 };
 
 /* The arguments of a site. */
@@ -53,7 +56,7 @@ static inline enum alloc_group alloc_role_group(enum alloc_role role)
 {
     if (role == ALLOC_ROLE_LOCKED || role == ALLOC_ROLE_SHARED)
         return ALLOC_LARGE;
-    return role == ALLOC_ROLE_NURSERY ? ALLOC_MEDIUM : ALLOC_SMALL;
+    return role == ALLOC_ROLE_NURSERY || role == ALLOC_ROLE_MIDDLE ? ALLOC_MEDIUM : ALLOC_SMALL;
 }
 
 struct alloc_caller {
@@ -72,12 +75,12 @@ struct alloc_gate {
     __u64 open_until;     /* later hits are only counted */
     __u64 interval;       /* the mean number of bytes between samples */
     __u64 large_interval; /* if not 0, the same for large objects, even after `open_until` */
-    __u64 least_shared; /* if not 0, ALLOC_ROLE_EACH leaves sizes from this to ALLOC_ROLE_SHARED */
+    __u64 least_shared;   /* if not 0, other roles leave sizes from this to ALLOC_ROLE_SHARED */
     struct alloc_caller callers[ALLOC_CALLERS];
 
     /* Counted by BPF, and cleared by user space. */
     __u64 hits[ALLOC_GROUPS];
-    __u64 open_hits, bytes, open_sampling_ns; /* while it was open */
+    __u64 open_hits, bytes, open_sampling_ns; /* while it was open; cold hits count as several */
     __u64 samples, sampling_ns;
     __u64 full_nurseries; /* SGen: how often a thread has found no room there */
     struct alloc_filling filling[ALLOC_FILLING];

@@ -136,7 +136,7 @@ static __always_inline void walk_release(struct walk *walk)
 }
 
 /* Gives a slot of `walks`, set up for the header's process, or NO_SLOT. */
-__noinline int capture_claim(const struct record_header *header)
+GLOBAL_FUNCTION int capture_claim(const struct record_header *header)
 {
     if (!header)
         return NO_SLOT;
@@ -168,7 +168,7 @@ static long hash_window_part(__u32 part, struct walk **context)
 }
 
 /* Sends the window at `window_address` if it has changed. False if there is no room. */
-__noinline int capture_window(struct walk *walk)
+GLOBAL_FUNCTION int capture_window(struct walk *walk)
 {
     if (!walk)
         return false;
@@ -206,7 +206,7 @@ static long copy_window(__u32 turn, struct walk **context)
 }
 
 /* Sends the part of the stack that the walk has not reached, for user space to go on with. */
-__noinline int capture_defer(struct walk *walk)
+GLOBAL_FUNCTION int capture_defer(struct walk *walk)
 {
     if (!walk)
         return 0;
@@ -238,7 +238,7 @@ static long hash_kernel_frame(__u32 index, struct walk **context)
 }
 
 /* Finds where the user stack begins. There is none while a thread is being made or replaced. */
-__noinline int capture_registers(struct walk *walk)
+GLOBAL_FUNCTION int capture_registers(struct walk *walk)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (!walk || task->flags & PF_EXITING || task_is_in_exec(task))
@@ -248,17 +248,23 @@ __noinline int capture_registers(struct walk *walk)
            pt_regs_start(&walk->stack.registers, saved, walk->stack.kernel_count);
 }
 
+static __always_inline void find_runtime(struct walk *walk)
+{
+    /* Linux 6.1 takes no key from a function's argument. */
+    __u32 process = walk->stack.header.process;
+    const struct mono_runtime *runtime = bpf_map_lookup_elem(&runtimes, &process);
+    walk->has_runtime = runtime != nullptr;
+    if (runtime)
+        walk->runtime = *runtime;
+}
+
 /* Finishes capture_stack, and releases `walk`. */
-__noinline int capture_walk(struct walk *walk, __u64 *key)
+GLOBAL_FUNCTION int capture_walk(struct walk *walk, __u64 *key)
 {
     if (!walk || !key)
         return 0;
     struct stack_record *stack = &walk->stack;
-    __u32 process = stack->header.process; /* Linux 6.1 takes no key from a function's argument */
-    const struct mono_runtime *runtime = bpf_map_lookup_elem(&runtimes, &process);
-    walk->has_runtime = runtime != NULL;
-    if (runtime)
-        walk->runtime = *runtime;
+    find_runtime(walk);
     stack->header.type = RECORD_STACK;
     stack->key = hash_mix(walk->salt, walk->unloads);
     stack->frame_count = 0;
@@ -284,8 +290,8 @@ __noinline int capture_walk(struct walk *walk, __u64 *key)
 }
 
 /* Has the class named now, for process_class_name, unless that has been done. */
-__noinline int capture_class(const struct record_header *header, const struct mono_layout *layout,
-                             __u64 klass)
+GLOBAL_FUNCTION int capture_class(const struct record_header *header,
+                                  const struct mono_layout *layout, __u64 klass)
 {
     if (!header || !layout ||
         is_announced(name_class_id(process_salt(header->process, epoch), unloads, klass)))
@@ -300,8 +306,8 @@ __noinline int capture_class(const struct record_header *header, const struct mo
 }
 
 /* Gives the id of a MonoJitInfo's code, for stack_table_find_code. */
-__noinline int capture_code(const struct record_header *header, const struct mono_layout *layout,
-                            __u64 jit_info, __u64 *id)
+GLOBAL_FUNCTION int capture_code(const struct record_header *header,
+                                 const struct mono_layout *layout, __u64 jit_info, __u64 *id)
 {
     if (!layout || !id)
         return false;
@@ -309,8 +315,11 @@ __noinline int capture_code(const struct record_header *header, const struct mon
     if (!walk)
         return false;
     walk->runtime.layout = *layout;
+    find_runtime(walk);
+    walk->read_failed = false;
+    /* Its domain is not known, so if there are others it may be in one of those. */
+    walk->search.domain = !walk->has_runtime || !jit_has_only_root(walk);
     jit_select(walk, jit_info);
-    walk->search.outside_root = true; /* not known, so assume the worst */
     bool named = name_code(walk);
     *id = walk->code;
     walk_release(walk);

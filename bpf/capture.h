@@ -25,7 +25,7 @@ int capture_code(const struct record_header *header, const struct mono_layout *l
 
 /*
  * The key of the current thread's stack, for stack_table_find. With a program's `context`, kernel
- * frames are included; pass NULL from a uprobe. `header` is from record_begin.
+ * frames are included; pass nullptr from a uprobe. `header` is from record_begin.
  */
 static __always_inline __u64 capture_stack(const struct record_header *header, void *context)
 {

@@ -32,7 +32,7 @@ int core_calibrate(void *context)
 }
 
 /* A thread's id as we see it, or 0 if it is outside our namespace. */
-__noinline int task_id(__u64 address)
+GLOBAL_FUNCTION int task_id(__u64 address)
 {
     struct task_struct *task = (struct task_struct *)address;
     if (!namespace_level)
@@ -59,13 +59,13 @@ static __always_inline __u32 pid_process(__u32 pid)
 }
 
 /* The serial number of any task's process, or 0 if it is not being recorded. */
-__noinline int task_process(__u64 task)
+GLOBAL_FUNCTION int task_process(__u64 task)
 {
     return pid_process(task_pid(task));
 }
 
 /* Fills in all but the type and kind. False if the task's process is not being recorded. */
-__noinline int header_fill(struct record_header *header, __u64 task)
+GLOBAL_FUNCTION int header_fill(struct record_header *header, __u64 task)
 {
     if (!header)
         return false;
@@ -78,7 +78,7 @@ __noinline int header_fill(struct record_header *header, __u64 task)
     return true;
 }
 
-__noinline int ring_wake_flag(__u32 urgency)
+GLOBAL_FUNCTION int ring_wake_flag(__u32 urgency)
 {
     if (urgency == URGENCY_SOON && bpf_ktime_get_ns() - shutdown_at < SHUTDOWN_NS)
         urgency = URGENCY_NOW;

@@ -22,7 +22,7 @@ int exception_throw(struct pt_regs *registers)
     if (!ring_is_fuller_than(STACK_COPIES_PERCENT - 3))
         throw.value = budget_admit(&budget, throw.header.time, STACKS_PER_SECOND);
     if (throw.value)
-        throw.stack = capture_stack(&throw.header, NULL);
+        throw.stack = capture_stack(&throw.header, nullptr);
     if (!record_send(&throw, sizeof throw, URGENCY_NONE))
         event_lose(SOURCE_EXCEPTION, LOSS_BUFFER_FULL);
     return 0;

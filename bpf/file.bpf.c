@@ -76,7 +76,7 @@ static __always_inline void closed(struct file_record *step, __u32 descriptor, b
     /* Any open may turn out to be a leak, but most closes can do without a stack. */
     if (with_stack && (step->by_finalizer ||
                        budget_admit(&closing_budget, step->header.time, CLOSING_STACKS_PER_SECOND)))
-        step->stack = capture_stack(&step->header, NULL);
+        step->stack = capture_stack(&step->header, nullptr);
     record_send(step, sizeof *step, false);
 }
 
@@ -118,7 +118,7 @@ static __always_inline void opened(const struct file_record *step, int folder, _
         return;
     }
     open->step = *step;
-    open->step.stack = capture_stack(&step->header, NULL);
+    open->step.stack = capture_stack(&step->header, nullptr);
     file_name_read(&open->name, path);
     if (open->name.text[0] != '/')
         file_name_add_folder(&open->name, folder);

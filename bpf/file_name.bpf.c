@@ -20,26 +20,26 @@ static __always_inline struct file *descriptor_file(__u32 descriptor)
 {
     struct task_struct *task = current_task();
     struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
+    struct file *file = nullptr;
     if (descriptor < BPF_CORE_READ(table, max_fds))
         bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
     return file;
 }
 
 /* No open descriptor is this high. */
-__noinline int file_descriptor_limit(void)
+GLOBAL_FUNCTION int file_descriptor_limit(void)
 {
     struct task_struct *task = current_task();
     return BPF_CORE_READ(task, files, fdt, max_fds);
 }
 
-__noinline int file_descriptor_is_open(__u32 descriptor)
+GLOBAL_FUNCTION int file_descriptor_is_open(__u32 descriptor)
 {
-    return descriptor_file(descriptor) != NULL;
+    return descriptor_file(descriptor) != nullptr;
 }
 
 /* A path that cannot be read is left empty. */
-__noinline int file_name_read(struct file_name *name, __u64 path)
+GLOBAL_FUNCTION int file_name_read(struct file_name *name, __u64 path)
 {
     if (!name)
         return 0;
@@ -79,7 +79,7 @@ static long climb_step(__u32 turn, struct climb *climb)
 }
 
 /* Leaves `has_folder` unset for a folder outside the task's root, or one too deep to spell. */
-__noinline int file_name_add_folder(struct file_name *name, int descriptor)
+GLOBAL_FUNCTION int file_name_add_folder(struct file_name *name, int descriptor)
 {
     if (!name)
         return 0;

@@ -99,7 +99,7 @@ static __always_inline struct lock_waiter *get_waiter(void)
         return waiter;
     struct lock_waiter fresh = {};
     if (!record_begin(&fresh.wait.header, SOURCE_LOCK))
-        return NULL;
+        return nullptr;
     fresh.wait.header.time = 0;
     if (bpf_map_update_elem(&lock_waiters, &kernel_tid, &fresh, BPF_ANY))
         event_lose(SOURCE_LOCK, LOSS_TABLE_FULL);
@@ -120,13 +120,13 @@ static __always_inline void begin_wait(struct lock_waiter *waiter, __u64 now)
 }
 
 /*
- * The current thread's wait that is ending, or NULL. User space adds the waits that began before
+ * The current thread's wait that is ending, or nullptr. User space adds the waits that began before
  * the recording; an entry made here keeps it from adding one that is already over.
  */
 static __always_inline struct lock_waiter *ending_waiter(void)
 {
     struct lock_waiter *waiter = get_waiter();
-    return waiter && waiter->wait.header.time ? waiter : NULL;
+    return waiter && waiter->wait.header.time ? waiter : nullptr;
 }
 
 /* Sets what the wait stands for. False if it is to be passed over. */
@@ -167,7 +167,7 @@ static __always_inline void describe_wait(struct lock_record *wait,
     if (!record_begin(&header, SOURCE_LOCK))
         return;
     capture_class(&header, layout, wait->klass);
-    wait->stack = capture_stack(&header, NULL);
+    wait->stack = capture_stack(&header, nullptr);
 }
 
 static __always_inline void send_wait(struct lock_record *wait)
@@ -178,7 +178,7 @@ static __always_inline void send_wait(struct lock_record *wait)
         event_send(SOURCE_LOCK, wait, sizeof *wait);
 }
 
-/* NULL unless the runtime has been read, and the thread is attached to it. */
+/* nullptr unless the runtime has been read, and the thread is attached to it. */
 static __always_inline struct lock_scan *begin_scan(__u64 stack_pointer)
 {
     __u32 process = current_process();
@@ -186,11 +186,11 @@ static __always_inline struct lock_scan *begin_scan(__u64 stack_pointer)
     const struct lock_runtime *runtime = bpf_map_lookup_elem(&lock_runtimes, &process);
     __u64 info = runtime ? task_slot_read(&runtime->thread_info, task->thread.fsbase) : 0;
     if (!runtime || !info)
-        return NULL;
+        return nullptr;
     struct lock_scan *scan =
-        bpf_task_storage_get(&lock_scans, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+        bpf_task_storage_get(&lock_scans, task, nullptr, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!scan)
-        return NULL;
+        return nullptr;
     scan->layout = runtime->layout;
     scan->from = stack_pointer;
     scan->to = user_pointer(info + runtime->stack_high_offset);
@@ -254,7 +254,7 @@ static __always_inline void on_contention(const struct probe *probe, __u64 objec
 
 static __always_inline void on_end(const struct probe *probe, __u64 object, __u64 monitor)
 {
-    struct lock_waiter *waiter = lock_convoy ? NULL : ending_waiter();
+    struct lock_waiter *waiter = lock_convoy ? nullptr : ending_waiter();
     if (!waiter)
         return;
     __u64 now = bpf_ktime_get_ns();
@@ -293,38 +293,39 @@ static __always_inline bool is_in_futex_wait(const struct pt_regs *saved)
 SEC("tp_btf/sys_enter")
 int BPF_PROG(lock_sleep, struct pt_regs *saved)
 {
-    struct lock_waiter *waiter = lock_convoy && is_in_futex_wait(saved) ? get_waiter() : NULL;
+    struct lock_waiter *waiter = lock_convoy && is_in_futex_wait(saved) ? get_waiter() : nullptr;
     if (waiter && waiter->interrupted != saved_register(saved, REG_FUTEX_ADDRESS))
         begin_wait(waiter, bpf_ktime_get_ns());
     return 0;
 }
 
 /*
- * The wait that ends as this system call returns, or NULL. A collection's signal ends none: after
- * the handler, either the call is made again, or it fails as the handler returns.
+ * The wait that ends as this system call returns, or nullptr. A collection's signal ends none:
+ * after the handler, either the call is made again, or it fails as the handler returns.
  */
 static __always_inline struct lock_waiter *waking_waiter(const struct pt_regs *saved, long result)
 {
     bool leaves_handler = saved_system_call(saved) < 0 && result == -ERROR_INTERRUPTED;
-    struct lock_waiter *waiter = leaves_handler || is_in_futex_wait(saved) ? ending_waiter() : NULL;
+    struct lock_waiter *waiter =
+        leaves_handler || is_in_futex_wait(saved) ? ending_waiter() : nullptr;
     __u64 futex = saved_register(saved, REG_FUTEX_ADDRESS);
     if (!waiter || (leaves_handler && waiter->interrupted != futex))
-        return NULL;
+        return nullptr;
     if (result > -ERROR_RESTART || bpf_get_current_task_btf()->signal->flags & SIGNAL_GROUP_EXIT)
         return waiter;
     waiter->interrupted = futex;
-    return NULL;
+    return nullptr;
 }
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(lock_wake, struct pt_regs *saved, long result)
 {
-    struct lock_waiter *waiter = lock_convoy ? waking_waiter(saved, result) : NULL;
+    struct lock_waiter *waiter = lock_convoy ? waking_waiter(saved, result) : nullptr;
     if (!waiter)
         return 0;
     struct lock_record *wait = &waiter->wait;
     __u64 now = bpf_ktime_get_ns(), futex = saved_register(saved, REG_FUTEX_ADDRESS);
-    struct lock_scan *scan = NULL;
+    struct lock_scan *scan = nullptr;
     if (weigh_wait(wait, futex, now)) {
         quantum_charge(&quantum, now);
         scan = begin_scan(saved_register(saved, REG_SP));
@@ -374,7 +375,7 @@ SEC("tp_btf/sched_waking")
 int BPF_PROG(lock_release, struct task_struct *woken)
 {
     struct task_struct *waker = bpf_get_current_task_btf();
-    struct lock_waiter *waiter = woken->tgid == waker->tgid ? find_waiter(woken->pid) : NULL;
+    struct lock_waiter *waiter = woken->tgid == waker->tgid ? find_waiter(woken->pid) : nullptr;
     if (!waiter || !waiter->wait.header.time)
         return 0;
     /* It can also be woken by a timer, on top of any thread, or with all others by an abort. */
@@ -394,7 +395,7 @@ SEC("tp_btf/signal_deliver")
 int BPF_PROG(lock_killed, int signal)
 {
     struct lock_waiter *waiter =
-        signal == SIGNAL_KILL ? find_waiter(bpf_get_current_pid_tgid()) : NULL;
+        signal == SIGNAL_KILL ? find_waiter(bpf_get_current_pid_tgid()) : nullptr;
     if (waiter && waiter->probed) {
         waiter->wait.waited = bpf_ktime_get_ns() - waiter->wait.header.time;
         waiter->wait.count = 1;

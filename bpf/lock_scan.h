@@ -45,7 +45,7 @@ static __always_inline bool scan_matches(const struct lock_scan *scan, __u64 wor
                        : monitor.owner == scan->owner;
 }
 
-__noinline int scan_object(struct lock_scan *scan, __u64 object)
+GLOBAL_FUNCTION int scan_object(struct lock_scan *scan, __u64 object)
 {
     if (!scan || !lock_may_be_object(object) || (object >= scan->from && object < scan->to))
         return REPEAT_AGAIN;

@@ -96,14 +96,14 @@ WALK_FUNCTION int cfa_run_op(struct cfa_machine *cfa)
     case CFA_SAVED_EXTENDED:
     case CFA_SAVED_SIGNED:
         operand = cfa_next_number(cfa, false);
-        __attribute__((fallthrough));
+        [[fallthrough]];
     case CFA_SAVED:
         return cfa_save(cfa, operand, cfa_next_number(cfa, op == CFA_SAVED_SIGNED));
     case CFA_SAME_VALUE:
         return cfa_save(cfa, cfa_next_number(cfa, false), 0);
     case CFA_DEFINE:
         cfa->rule.cfa_register = cfa_next_number(cfa, false);
-        __attribute__((fallthrough));
+        [[fallthrough]];
     case CFA_DEFINE_OFFSET:
         cfa->rule.cfa_offset = cfa_next_number(cfa, false);
         return true;
@@ -121,9 +121,8 @@ WALK_FUNCTION int cfa_run_op(struct cfa_machine *cfa)
     }
 }
 
-static long cfa_step(__u32 turn, struct cfa_machine **context)
+static long cfa_step([[maybe_unused]] __u32 turn, struct cfa_machine **context)
 {
-    (void)turn;
     struct cfa_machine *cfa = *context;
     if (cfa->next >= cfa->size || cfa->position > cfa->offset)
         return REPEAT_DONE;

@@ -10,6 +10,7 @@
 #include "bpf/walk_host.h"
 
 #define JIT_DOMAIN_LIMIT 4096
+#define JIT_FIRST_DOMAIN_CAPACITY 2
 #define JIT_SEARCH_STEPS 32 /* of a binary search over a 32-bit count */
 #define JIT_SCAN_LIMIT 4096 /* tombstones in a row */
 #define JIT_CHUNK_CAPACITY 64
@@ -35,21 +36,17 @@ WALK_HELPER __u64 jit_entry(struct walk *walk, __u64 index)
                      walk->search.chunk + walk->runtime.layout.chunk_entries + 8 * index);
 }
 
-WALK_HELPER void jit_read_bounds(struct walk *walk, __u64 info)
-{
-    const struct mono_layout *layout = &walk->runtime.layout;
-    walk->search.code_start = walk_read(walk, __u64, info + layout->jit_info_code_start);
-    walk->search.code_size = walk_read(walk, __u32, info + layout->jit_info_code_size);
-}
-
 /* Makes `info` the entry found. */
 WALK_HELPER void jit_select(struct walk *walk, __u64 info)
 {
     const struct mono_layout *layout = &walk->runtime.layout;
+    walk_read_head(walk, info, JIT_INFO_HEAD);
     walk->search.info = info;
-    walk->search.target = walk_read(walk, __u64, info + layout->jit_info_target);
-    walk->search.flags = walk_read(walk, __u32, info + layout->jit_info_flags);
-    jit_read_bounds(walk, info);
+    walk->search.target = walk_head_pointer(walk, layout->jit_info_target);
+    walk->search.flags = walk_head_integer(walk, layout->jit_info_flags);
+    walk->search.code_start = walk_head_pointer(walk, layout->jit_info_code_start);
+    walk->search.code_size = walk_head_integer(walk, layout->jit_info_code_size);
+    walk->search.unwind = walk_head_integer(walk, layout->jit_info_unwind);
 }
 
 WALK_HELPER long jit_narrow(struct jit_search *search, __u32 middle, bool ends_after_pc)
@@ -62,9 +59,8 @@ WALK_HELPER long jit_narrow(struct jit_search *search, __u32 middle, bool ends_a
     return search->low < search->high ? REPEAT_AGAIN : REPEAT_DONE;
 }
 
-static long jit_bisect_chunks(__u32 turn, struct walk **context)
+static long jit_bisect_chunks([[maybe_unused]] __u32 turn, struct walk **context)
 {
-    (void)turn;
     struct walk *walk = *context;
     __u32 middle = (walk->search.low + walk->search.high) / 2;
     __u64 end =
@@ -72,19 +68,17 @@ static long jit_bisect_chunks(__u32 turn, struct walk **context)
     return jit_narrow(&walk->search, middle, walk->pc < end);
 }
 
-static long jit_bisect_entries(__u32 turn, struct walk **context)
+static long jit_bisect_entries([[maybe_unused]] __u32 turn, struct walk **context)
 {
-    (void)turn;
     struct walk *walk = *context;
     struct jit_search *search = &walk->search;
     __u32 middle = (search->low + search->high) / 2;
-    jit_read_bounds(walk, jit_entry(walk, middle));
+    jit_select(walk, jit_entry(walk, middle));
     return jit_narrow(search, middle, walk->pc < search->code_start + search->code_size);
 }
 
-static long jit_scan(__u32 turn, struct walk **context)
+static long jit_scan([[maybe_unused]] __u32 turn, struct walk **context)
 {
-    (void)turn;
     struct walk *walk = *context;
     struct jit_search *search = &walk->search;
     search->steps_left--;
@@ -126,22 +120,42 @@ WALK_FUNCTION int jit_search_table(struct walk *walk)
     search->high = walk_read(walk, __u32, search->chunk + layout->chunk_count);
     if (search->high)
         REPEAT(JIT_SEARCH_STEPS, jit_bisect_entries, walk);
+    search->info = 0;
     REPEAT(JIT_SCAN_LIMIT, jit_scan, walk);
     return search->info != 0;
 }
 
-static long jit_search_domain(__u32 index, struct walk **context)
+WALK_HELPER void jit_read_domains(struct walk *walk)
+{
+    const struct mono_globals *globals = &walk->runtime.globals;
+    walk->search.domains = walk_read(walk, __u64, globals->domains);
+    walk->search.domain_count = walk_read(walk, __u16, globals->domain_capacity);
+}
+
+WALK_HELPER __u64 jit_domain(struct walk *walk, __u64 number)
+{
+    return walk_read(walk, __u64, walk->search.domains + 8 * number);
+}
+
+WALK_HELPER bool jit_has_only_root(struct walk *walk)
+{
+    jit_read_domains(walk);
+    return walk->search.domain_count == JIT_FIRST_DOMAIN_CAPACITY && !jit_domain(walk, 1);
+}
+
+static long jit_search_domain(__u32 turn, struct walk **context)
 {
     struct walk *walk = *context;
-    if (--walk->search.steps_left < 0) {
+    struct jit_search *search = &walk->search;
+    if (--search->steps_left < 0) {
         walk->read_failed = true;
         return REPEAT_DONE;
     }
-    __u64 domain = walk_read(walk, __u64, walk->search.domains + 8 * (__u64)index);
+    search->domain = (search->domain + (turn > 0)) % search->domain_count;
+    __u64 domain = jit_domain(walk, search->domain);
     if (!domain)
         return REPEAT_AGAIN;
-    walk->search.outside_root = index;
-    walk->search.table = walk_read(walk, __u64, domain + walk->runtime.layout.domain_jit_table);
+    search->table = walk_read(walk, __u64, domain + walk->runtime.layout.domain_jit_table);
     return jit_search_table(walk) ? REPEAT_DONE : REPEAT_AGAIN;
 }
 
@@ -150,12 +164,13 @@ WALK_FUNCTION int jit_find(struct walk *walk)
 {
     if (!walk)
         return false;
-    const struct mono_globals *globals = &walk->runtime.globals;
-    walk->search.info = 0;
-    walk->search.domains = walk_read(walk, __u64, globals->domains);
-    __u32 capacity = walk_read(walk, __u16, globals->domain_capacity);
-    REPEAT(capacity < JIT_DOMAIN_LIMIT ? capacity : JIT_DOMAIN_LIMIT, jit_search_domain, walk);
-    return walk->search.info && !jit_flag(walk, walk->runtime.layout.jit_from_aot_bit);
+    struct jit_search *search = &walk->search;
+    search->info = 0;
+    jit_read_domains(walk);
+    if (search->domain_count > JIT_DOMAIN_LIMIT)
+        search->domain_count = JIT_DOMAIN_LIMIT;
+    REPEAT(search->domain_count, jit_search_domain, walk);
+    return search->info && !jit_flag(walk, walk->runtime.layout.jit_from_aot_bit);
 }
 
 /* The epilog's size is stored after several parts that an entry may or may not have. */
@@ -189,9 +204,8 @@ WALK_FUNCTION int jit_find_rule(struct walk *walk)
         ops = walk_read(walk, __u64, search->target + layout->trampoline_unwind);
         cfa->size = walk_read(walk, __u32, search->target + layout->trampoline_unwind_size);
     } else {
-        __u64 index = walk_read(walk, __u32, search->info + layout->jit_info_unwind);
         __u64 slot = walk_read(walk, __u64, walk->runtime.globals.unwind_cache) +
-                     index * layout->unwind_cache_stride;
+                     (__u64)search->unwind * layout->unwind_cache_stride;
         __u64 entry = layout->unwind_cache_inline ? slot : walk_read(walk, __u64, slot);
         ops = layout->unwind_cache_inline ? walk_read(walk, __u64, entry + 8) : entry + 4;
         cfa->size = walk_read(walk, __u32, entry);

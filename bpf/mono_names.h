@@ -40,27 +40,28 @@ WALK_FUNCTION int name_copy(struct walk *walk, __u64 address, __u64 size)
 WALK_HELPER void name_copy_class_names(struct walk *walk, __u64 klass)
 {
     const struct mono_layout *layout = &walk->runtime.layout;
-    name_copy(walk, walk_read(walk, __u64, klass + layout->class_name), COPY_STRING);
-    name_copy(walk, walk_read(walk, __u64, klass + layout->class_namespace), COPY_STRING);
+    walk_read_head(walk, klass, CLASS_HEAD);
+    name_copy(walk, walk_head_pointer(walk, layout->class_name), COPY_STRING);
+    name_copy(walk, walk_head_pointer(walk, layout->class_namespace), COPY_STRING);
 }
 
-/* Copies the parts of the entry's name that never change. */
+/* Copies the parts of the entry's name that never change. A method's head has just been read. */
 WALK_FUNCTION int name_copy_constants(struct walk *walk)
 {
     if (!walk)
         return false;
     const struct mono_layout *layout = &walk->runtime.layout;
-    __u64 target = walk->search.target;
     if (jit_flag(walk, layout->jit_trampoline_bit))
-        return name_copy(walk, walk_read(walk, __u64, target + layout->trampoline_name),
+        return name_copy(walk,
+                         walk_read(walk, __u64, walk->search.target + layout->trampoline_name),
                          COPY_STRING);
-    __u64 signature = walk_read(walk, __u64, target + layout->method_signature);
+    __u64 signature = walk_head_pointer(walk, layout->method_signature);
     __u64 params = walk_read(walk, __u16, signature + layout->signature_param_count);
     if (params > SIGNATURE_PARAMS_LIMIT)
         params = SIGNATURE_PARAMS_LIMIT;
     name_copy(walk, signature, layout->signature_params + 8 * params);
-    name_copy(walk, walk_read(walk, __u64, target + layout->method_name), COPY_STRING);
-    name_copy_class_names(walk, walk_read(walk, __u64, target + layout->method_class));
+    name_copy(walk, walk_head_pointer(walk, layout->method_name), COPY_STRING);
+    name_copy_class_names(walk, walk_head_pointer(walk, layout->method_class));
     return true;
 }
 
@@ -79,33 +80,36 @@ WALK_FUNCTION int name_code(struct walk *walk)
     const struct mono_layout *layout = &walk->runtime.layout;
     const struct jit_search *search = &walk->search;
     struct name_record *name = &walk->name;
-    bool is_method = !jit_flag(walk, layout->jit_trampoline_bit);
-    __u32 flags = is_method ? walk_read(walk, __u32, search->target + layout->method_flags) : 0;
+    __u64 klass = 0;
+    __u32 flags = 0;
+    if (!jit_flag(walk, layout->jit_trampoline_bit)) {
+        walk_read_head(walk, search->target, METHOD_HEAD);
+        klass = walk_head_pointer(walk, layout->method_class);
+        flags = walk_head_integer(walk, layout->method_flags);
+    }
 
     name->header = walk->stack.header;
     name->header.type = RECORD_CODE;
     name->address = search->info;
     name->size = 0;
-    name->mortal =
-        search->outside_root | walk->read_failed | (flags >> (layout->method_dynamic_bit % 32) & 1);
+    walk->found.mortal = (search->domain | walk->read_failed |
+                          (flags >> (layout->method_dynamic_bit % 32) & 1)) != 0;
     name->id = hash_mix(hash_mix(walk->salt, search->code_start), search->info);
-    if (name->mortal) {
+    if (walk->found.mortal) {
         name->id = hash_mix(hash_mix(name->id, walk->unloads), search->code_size);
         name_copy_constants(walk);
         REPEAT(name->size / 8, name_hash_word, walk);
     }
     walk->code = name->id;
-    walk->found.mortal = name->mortal != 0;
     if (!host_name_is_new(walk))
         return true;
 
-    if (!name->size)
+    if (!walk->found.mortal)
         name_copy_constants(walk);
     name_copy(walk, search->info, layout->jit_info_size);
     name_copy(walk, search->target, METHOD_COPY_SIZE);
-    if (is_method)
-        name_copy(walk, walk_read(walk, __u64, search->target + layout->method_class),
-                  CLASS_COPY_SIZE);
+    if (klass)
+        name_copy(walk, klass, CLASS_COPY_SIZE);
     return host_announce_name(walk);
 }
 

@@ -100,7 +100,7 @@ static __always_inline void send_units(const struct record_header *header,
     /* Leave room for the records that cannot be done without. */
     bool room = !ring_is_fuller_than(STRINGS_PERCENT);
     struct path_string_record *record =
-        room ? bpf_ringbuf_reserve(&ring, sizeof *record + capacity * sizeof(__u16), 0) : NULL;
+        room ? bpf_ringbuf_reserve(&ring, sizeof *record + capacity * sizeof(__u16), 0) : nullptr;
     if (!record) {
         __sync_fetch_and_add(&path_strings_lost, 1);
         return;
@@ -114,7 +114,8 @@ static __always_inline void send_units(const struct record_header *header,
     bpf_ringbuf_submit(record, ring_wake_flag(false));
 }
 
-__noinline int path_send_string(const struct record_header *header, const struct new_string *string)
+GLOBAL_FUNCTION int path_send_string(const struct record_header *header,
+                                     const struct new_string *string)
 {
     if (!header || !string || string_length(string->address) != string->length)
         return 0;
@@ -174,14 +175,14 @@ static __always_inline void string_allocated(const struct record_header *header,
         return;
     retire_strings(header, strings);
     string.blank = last_unit(&string);
-    string.stack = literal ? 0 : capture_stack(header, NULL);
+    string.stack = literal ? 0 : capture_stack(header, nullptr);
     replace_string(&strings->latest, &string);
     announce_news(strings);
 }
 
 /* Sends a string of any thread, which may be replacing it just now. True if it must wait. */
-__noinline int path_show_string(const struct record_header *header, struct new_string *slot,
-                                bool will_move)
+GLOBAL_FUNCTION int path_show_string(const struct record_header *header, struct new_string *slot,
+                                     bool will_move)
 {
     if (!slot)
         return 0;
@@ -269,8 +270,8 @@ static __always_inline __u64 argument(const struct syscall *call, __u8 number)
 }
 
 /* The working folder comes even with an absolute path, which Mono may have made from it. */
-__noinline int path_send_access(struct path_access_record *access, const struct syscall *call,
-                                const struct path_argument *where)
+GLOBAL_FUNCTION int path_send_access(struct path_access_record *access, const struct syscall *call,
+                                     const struct path_argument *where)
 {
     if (!access || !call || !where || !where->path)
         return 0;
@@ -314,7 +315,7 @@ int BPF_PROG(path_exit, struct pt_regs *saved, long result)
     access->stack = 0;
     if (!found) {
         show_new_strings(&access->header, strings);
-        access->stack = capture_stack(&access->header, NULL);
+        access->stack = capture_stack(&access->header, nullptr);
     }
     for (int i = 0; i < PATHS_PER_SYSCALL; i++) {
         struct path_argument writable = where[i]; /* as a global function's argument must be */

@@ -3,6 +3,12 @@
 
 #ifdef __bpf__
 #include "vmlinux/x86_64.h"
+
+/*
+ * A global function is verified once, however often it is called. Its pointers may be null. The
+ * verifier knows nothing of its result, and `weak` keeps clang from relying on what it knows.
+ */
+#define GLOBAL_FUNCTION __attribute__((noinline, weak))
 #else
 #include <linux/types.h>
 #endif
@@ -62,6 +68,11 @@ struct mono_layout {
     __u16 class_name, class_namespace;
     __u16 vtable_class;
 };
+
+/* How much of each structure holds the members above, in every layout. */
+#define JIT_INFO_HEAD 40
+#define METHOD_HEAD 40
+#define CLASS_HEAD 128
 
 /* Where a process keeps Mono's roots: the addresses of the variables, not their values. */
 struct mono_globals {
@@ -285,8 +296,7 @@ struct name_record {
     struct record_header header;
     __u64 id;
     __u64 address; /* MonoJitInfo or MonoClass */
-    __u32 mortal;  /* dynamic, or in a domain that can be unloaded */
-    __u32 size;    /* of the copies */
+    __u64 size;    /* of the copies */
     __u8 copies[NAME_COPIES_SIZE + sizeof(struct memory_copy) + NAME_COPY_LIMIT + 8];
 };
 

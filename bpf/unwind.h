@@ -222,9 +222,8 @@ WALK_FUNCTION int unwind_frame(struct walk *walk)
     }
 }
 
-static long unwind_step(__u32 turn, struct walk **context)
+static long unwind_step([[maybe_unused]] __u32 turn, struct walk **context)
 {
-    (void)turn;
     return unwind_frame(*context) ? REPEAT_DONE : REPEAT_AGAIN;
 }
 

@@ -9,10 +9,9 @@
 
 #include "bpf/shared.h"
 
-#include <stdbool.h>
-
 #define CFA_OPS_LIMIT 256 /* Mono's longest, for a generic trampoline, is about 60 */
 #define RULE_CACHE_SLOTS 16384
+#define STRUCT_HEAD_SIZE 128
 /* In one walk, at some 16 for each new frame. The target could make a search all but endless. */
 #define SEARCH_STEP_LIMIT 16384
 
@@ -50,8 +49,9 @@ struct jit_search {
     __u32 chunk_index, chunk_count;
     __u64 info; /* the entry found, or 0 */
     __u64 target, code_start;
-    __u32 code_size, flags;
-    __u32 outside_root;
+    __u32 code_size, flags, unwind;
+    __u32 domain; /* the number of the entry's, with which the next search begins; 0 is the root */
+    __u32 domain_count;
     __s32 steps_left; /* in this walk */
 };
 
@@ -67,6 +67,10 @@ struct walk {
     union found_rule found;
     __u64 word;        /* the result of the last read */
     __u32 read_failed; /* since the look-up began, so that its result cannot be trusted */
+    union {
+        __u64 pointers[STRUCT_HEAD_SIZE / sizeof(__u64)];
+        __u32 integers[STRUCT_HEAD_SIZE / sizeof(__u32)];
+    } head; /* of the structure last read */
     struct jit_search search;
     struct cfa_machine cfa;
 
@@ -78,8 +82,7 @@ struct walk {
 };
 
 #ifdef __bpf__
-/* A global function is verified once, however often it is called. Its pointers may be null. */
-#define WALK_FUNCTION __attribute__((noinline))
+#define WALK_FUNCTION GLOBAL_FUNCTION
 #define WALK_HELPER static __attribute__((always_inline, unused))
 #define REPEAT(count, step, walk) bpf_loop(count, step, &(walk), 0)
 #else

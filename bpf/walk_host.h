@@ -30,3 +30,19 @@ WALK_HELPER __u64 walk_read_sized(struct walk *walk, __u64 address, __u32 size)
 }
 
 #define walk_read(walk, type, address) ((type)walk_read_sized(walk, address, sizeof(type)))
+
+/* A read costs far more than its bytes, so neighbouring members come from one, by their offsets. */
+WALK_HELPER void walk_read_head(struct walk *walk, __u64 address, __u32 size)
+{
+    walk->read_failed |= host_read(walk, &walk->head, size, address);
+}
+
+WALK_HELPER __u64 walk_head_pointer(const struct walk *walk, __u64 offset)
+{
+    return walk->head.pointers[offset % STRUCT_HEAD_SIZE / sizeof(__u64)];
+}
+
+WALK_HELPER __u32 walk_head_integer(const struct walk *walk, __u64 offset)
+{
+    return walk->head.integers[offset % STRUCT_HEAD_SIZE / sizeof(__u32)];
+}

@@ -50,7 +50,7 @@ static __always_inline struct wall_account *get_account(struct task_struct *task
         return account;
     struct wall_account fresh = {.header.type = SOURCE_WALL};
     if (!header_fill(&fresh.header, task_address(task)))
-        return NULL;
+        return nullptr;
     if (wall_launched && task->pid == task->tgid) {
         fresh.switched_at = fresh.header.time;
     } else if (task->start_time > wall_start) {
@@ -168,7 +168,7 @@ int BPF_PROG(wall_wake, struct pt_regs *saved)
         return 0;
     quantum_charge(&quantum, now);
     account->header.process = wait.header.process; /* it changes at an exec */
-    wait.stack = capture_stack(&wait.header, NULL);
+    wait.stack = capture_stack(&wait.header, nullptr);
     wait.header.time = account->wait_start;
     event_send(SOURCE_WALL, &wait, sizeof wait);
     return 0;
@@ -188,7 +188,7 @@ int wall_run(void *context)
     run.time.preempted = account->unreported.preempted;
     account->unreported.running = account->unreported.preempted = 0;
     account->is_blocked = false;
-    run.stack = capture_stack(&run.header, NULL);
+    run.stack = capture_stack(&run.header, nullptr);
     event_send(SOURCE_WALL, &run, sizeof run);
     return 0;
 }

@@ -8,13 +8,13 @@ static int64_t namespace_offset;
 static __attribute__((constructor)) void read_namespace_offset(void)
 {
     static const char label[] = "monotonic";
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL) ||
+    g_autofree char *text = nullptr;
+    if (!g_file_get_contents("/proc/self/timens_offsets", &text, nullptr, nullptr) ||
         !g_str_has_prefix(text, label))
         return;
     char *nanoseconds;
     namespace_offset = g_ascii_strtoll(text + strlen(label), &nanoseconds, 10) * NS_PER_SECOND;
-    namespace_offset += g_ascii_strtoll(nanoseconds, NULL, 10);
+    namespace_offset += g_ascii_strtoll(nanoseconds, nullptr, 10);
 }
 
 uint64_t clock_now(void)

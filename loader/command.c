@@ -8,13 +8,13 @@
 bool command_parse(const Command *command, const GOptionEntry *options, int most, int *argc,
                    char ***argv, GError **error)
 {
-    g_autofree char *program = g_strconcat("mprof-bpf ", command->name, NULL);
-    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_autofree char *program = g_strconcat("mprof-bpf ", command->name, nullptr);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, nullptr);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_set_prgname(program);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-    g_option_context_add_main_entries(context, options, NULL);
+    g_option_context_add_main_entries(context, options, nullptr);
     if (!g_option_context_parse(context, argc, argv, error))
         return false;
     if (*argc - 1 > most)

@@ -3,8 +3,6 @@
 
 #include "loader/error.h"
 
-#include <stdbool.h>
-
 enum {
     STATUS_OK,
     STATUS_FAILURE,

@@ -16,7 +16,7 @@ bool cpu_event_attach(Programs *programs, const struct bpf_program *program,
         int fd = syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0 && errno == ENODEV)
             continue; /* it is offline */
-        struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+        struct bpf_link *link = fd < 0 ? nullptr : bpf_program__attach_perf_event(program, fd);
         if (!programs_keep_link(programs, link, what, error)) {
             if (fd >= 0)
                 close(fd);

@@ -7,6 +7,6 @@
 /* Sets the host, the kernel and our own version. */
 void describe_machine(Profile *profile);
 
-/* `space` and `runtime` may be NULL, while they are not known. */
+/* `space` and `runtime` may be nullptr, while they are not known. */
 ProfileProcess describe_process(Profile *profile, pid_t pid, const char *name,
                                 const AddressSpace *space, const MonoRuntime *runtime);

@@ -4,7 +4,6 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <stdbool.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,7 +17,7 @@ struct UserAccess {
 static bool id_from_environment(const char *name, guint64 *id)
 {
     const char *text = g_getenv(name);
-    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32 - 1, id, NULL);
+    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32 - 1, id, nullptr);
 }
 
 /* `sudo -i`, `sudo -s` and `sudo su` leave SUDO_UID set, though their user now works as root. */
@@ -71,7 +70,8 @@ static bool take_ids(UserIds user)
 UserAccess *user_access_begin(GError **error)
 {
     UserIds user = invoking_user();
-    int count = getgroups(0, NULL);
+    int count = getgroups(0, nullptr);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.TaintedAlloc): the kernel bounds the count */
     g_autoptr(UserAccess) access = g_malloc(sizeof *access + count * sizeof(gid_t));
     access->group_count = getgroups(count, access->groups);
     access->switched = user.uid != geteuid();
@@ -81,7 +81,7 @@ UserAccess *user_access_begin(GError **error)
             "cannot act as user %u, who ran sudo: grant CAP_SETUID and CAP_SETGID, or unset "
             "SUDO_UID",
             user.uid);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&access);
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     Profile *profile;
-    Profile *previous;   /* the generation before, or NULL */
+    Profile *previous;   /* the generation before, or nullptr */
     unsigned generation; /* from 1 */
     uint64_t start;      /* by clock_now */
 } Journal;

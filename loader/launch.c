@@ -42,7 +42,7 @@ static bool find_identity(const char *user, Identity *identity, GError **error)
     identity->ids = invoking_user();
     guint64 number;
     const struct passwd *account = !user ? getpwuid(identity->ids.uid) : getpwnam(user);
-    if (user && !account && g_ascii_string_to_unsigned(user, 10, 0, G_MAXINT32, &number, NULL)) {
+    if (user && !account && g_ascii_string_to_unsigned(user, 10, 0, G_MAXINT32, &number, nullptr)) {
         identity->ids = (UserIds){number, number};
         account = getpwuid(number);
     } else if (user && !account) {
@@ -76,7 +76,7 @@ static G_NORETURN void run_child(int gate, const char *const *command, const Ide
     char go;
     if (read(gate, &go, 1) != 1)
         _exit(STATUS_NOT_RUN);
-    if (assume_identity(identity) && sigprocmask(SIG_SETMASK, signal_mask, NULL) == 0)
+    if (assume_identity(identity) && sigprocmask(SIG_SETMASK, signal_mask, nullptr) == 0)
         execvpe(command[0], (char **)command, identity->environment);
     int cause = errno;
     send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
@@ -90,12 +90,12 @@ Launch *launch_new(const char *const *command, char **environment, const char *u
     g_autoptr(Identity) identity = g_new0(Identity, 1);
     identity->environment = g_strdupv(environment);
     if (!find_identity(user, identity, error))
-        return NULL;
+        return nullptr;
     int gate[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
     if (pid < 0) {
         g_set_error(error, LOADER_ERROR, 0, "cannot start %s: %s", command[0], g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     close(gate[pid != 0]);
     if (pid == 0) {
@@ -149,7 +149,7 @@ int launch_imitate_end(int wait_status)
     sigaddset(&only, number);
     prctl(PR_SET_DUMPABLE, 0); /* the core that matters is the program's */
     (void)signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
     (void)raise(number);
     return STATUS_SIGNAL_BASE + number;
 }

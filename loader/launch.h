@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -11,7 +10,7 @@ typedef struct Launch Launch;
 
 /*
  * Forks a child that waits for launch_release. It will run as `user`, a name or a number; if that
- * is NULL, as the invoking user. It gets the signal mask and limit that we started with.
+ * is nullptr, as the invoking user. It gets the signal mask and limit that we started with.
  */
 Launch *launch_new(const char *const *command, char **environment, const char *user,
                    const sigset_t *signal_mask, const struct rlimit *descriptor_limit,

@@ -34,7 +34,7 @@ static int run(const char *name, int argc, char **argv)
     for (const Command *const *command = __start_commands; command < __stop_commands; command++) {
         if (strcmp((*command)->name, name) != 0)
             continue;
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         int status = (*command)->run(*command, argc, argv, &error);
         if (!error)
             return status;

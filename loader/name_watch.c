@@ -11,11 +11,11 @@ static bool matches(pid_t pid, const char *pattern)
 
 void name_watch_scan(Session *session, const char *pattern)
 {
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, nullptr);
     for (const char *entry; processes && (entry = g_dir_read_name(processes));) {
         guint64 pid;
-        if (g_ascii_string_to_unsigned(entry, 10, 1, G_MAXINT32, &pid, NULL) &&
+        if (g_ascii_string_to_unsigned(entry, 10, 1, G_MAXINT32, &pid, nullptr) &&
             !session_records(session, pid) && matches(pid, pattern))
-            session_attach(session, pid, false, NULL);
+            session_attach(session, pid, false, nullptr);
     }
 }

@@ -21,8 +21,8 @@ struct OutputFile {
     int fd;
     int folder;
     char *path;
-    char *created;  /* the entry in `folder` that we made and that is not yet kept, or NULL */
-    char *replaces; /* the entry whose place it takes when kept, or NULL */
+    char *created;  /* the entry in `folder` that we made and that is not yet kept, or nullptr */
+    char *replaces; /* the entry whose place it takes when kept, or nullptr */
 };
 
 static OutputFile *output_file_new(const char *path)
@@ -49,7 +49,7 @@ static bool call_failed(const OutputFile *file, GError **error)
 
 static bool enter_folder(OutputFile *file, const char *folder, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     if (file->folder >= 0)
         close(file->folder);
     file->folder = confined_path_resolve(AT_FDCWD, folder, 0, true, &cause);
@@ -64,11 +64,16 @@ static bool create_entry(OutputFile *file, const char *name)
     return file->fd >= 0;
 }
 
+static bool create_hidden(OutputFile *file)
+{
+    g_autofree char *name = g_strdup_printf(".mprof-bpf-%08x", g_random_int());
+    return create_entry(file, name);
+}
+
 static bool create_replacement(OutputFile *file, const char *name)
 {
-    g_autofree char *temporary = g_strdup_printf(".mprof-bpf-%08x", g_random_int());
     file->replaces = g_strdup(name);
-    return faccessat(file->folder, name, W_OK, AT_EACCESS) == 0 && create_entry(file, temporary);
+    return faccessat(file->folder, name, W_OK, AT_EACCESS) == 0 && create_hidden(file);
 }
 
 /* /dev/stdout and the shell's >(...) lead here. Opening them anew would lose the file position. */
@@ -78,7 +83,7 @@ static bool share_descriptor(OutputFile *file, const char *name)
     if (fstat(file->folder, &folder) < 0 || stat("/proc/self/fd", &descriptors) < 0 ||
         folder.st_dev != descriptors.st_dev || folder.st_ino != descriptors.st_ino)
         return false;
-    int fd = strtol(name, NULL, 10);
+    int fd = strtol(name, nullptr, 10);
     if (fcntl(fd, F_GETFD) == 0) /* inherited: all that we open is close-on-exec */
         file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return file->fd >= 0;
@@ -104,7 +109,7 @@ static bool open_existing(OutputFile *file, int handle, const char *name, char *
     } else if (!share_descriptor(file, name)) {
         char target[PATH_MAX];
         ssize_t size = readlinkat(handle, "", target, sizeof target);
-        *next = size > 0 ? g_strndup(target, size) : NULL;
+        *next = size > 0 ? g_strndup(target, size) : nullptr;
     }
     return file->fd >= 0 || *next || call_failed(file, error);
 }
@@ -122,12 +127,12 @@ static bool open_path(OutputFile *file, const char *path, int links, GError **er
     if (handle < 0)
         return create_entry(file, name) || call_failed(file, error);
 
-    g_autofree char *target = NULL;
+    g_autofree char *target = nullptr;
     if (!open_existing(file, handle, name, &target, error))
         return false;
     if (!target)
         return true;
-    g_autofree char *next = g_build_filename(target[0] == '/' ? "/" : folder, target, NULL);
+    g_autofree char *next = g_build_filename(target[0] == '/' ? "/" : folder, target, nullptr);
     return open_path(file, next, links + 1, error);
 }
 
@@ -135,14 +140,14 @@ OutputFile *output_file_create(const char *path, GError **error)
 {
     g_autoptr(OutputFile) file = output_file_new(path);
     g_autoptr(UserAccess) access = user_access_begin(error);
-    return access && open_path(file, path, 0, error) ? g_steal_pointer(&file) : NULL;
+    return access && open_path(file, path, 0, error) ? g_steal_pointer(&file) : nullptr;
 }
 
 /* The target chooses its name. Ours must not be a path, an option, hidden, or need quoting. */
 static char *plain_name(const char *application)
 {
     g_autofree char *valid = g_utf8_make_valid(application, -1);
-    GString *name = g_string_new(NULL);
+    GString *name = g_string_new(nullptr);
     int length = 0;
     for (const char *at = valid; *at && length < MAX_APPLICATION_LENGTH;
          at = g_utf8_next_char(at)) {
@@ -165,7 +170,7 @@ static bool create_unused(OutputFile *file, const char *folder, const char *stem
         g_autofree char *name = number == 1 ? g_strdup_printf("%s.%s", stem, extension)
                                             : g_strdup_printf("%s_%d.%s", stem, number, extension);
         g_free(file->path);
-        file->path = strcmp(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);
+        file->path = strcmp(folder, ".") ? g_build_filename(folder, name, nullptr) : g_strdup(name);
         if (create_entry(file, name))
             return true;
         if (errno != EEXIST)
@@ -180,11 +185,19 @@ OutputFile *output_file_create_default(const char *folder, const char *applicati
     g_autofree char *name = plain_name(application);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    g_autofree char *stem = g_strconcat(name, "-", time, NULL);
+    g_autofree char *stem = g_strconcat(name, "-", time, nullptr);
     g_autoptr(OutputFile) file = output_file_new(folder);
     g_autoptr(UserAccess) access = user_access_begin(error);
     return access && create_unused(file, folder, stem, extension, error) ? g_steal_pointer(&file)
-                                                                         : NULL;
+                                                                         : nullptr;
+}
+
+bool output_file_check_folder(const char *folder, GError **error)
+{
+    g_autoptr(OutputFile) file = output_file_new(folder);
+    g_autoptr(UserAccess) access = user_access_begin(error);
+    return access && enter_folder(file, folder, error) &&
+           (create_hidden(file) || call_failed(file, error));
 }
 
 int output_file_fd(const OutputFile *file)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 typedef struct OutputFile OutputFile;
 
@@ -16,6 +15,9 @@ OutputFile *output_file_create(const char *path, GError **error);
 /* The same for a new "APP-DATE-TIME.EXTENSION" in `folder`. Never replaces a file. */
 OutputFile *output_file_create_default(const char *folder, const char *application,
                                        const char *extension, GError **error);
+
+/* Whether that could work in `folder`, for a file whose name is not known yet. */
+bool output_file_check_folder(const char *folder, GError **error);
 
 int output_file_fd(const OutputFile *file);
 const char *output_file_path(const OutputFile *file);

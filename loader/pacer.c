@@ -42,7 +42,7 @@ Pacer *pacer_new(Uprobes *probes, Memory *memory, uint64_t counter, PacerBudget 
                  bool slow_probes)
 {
     if (!probes || !counter)
-        return NULL;
+        return nullptr;
     Pacer *pacer = g_new(Pacer, 1);
     *pacer = (Pacer){.probes = probes,
                      .memory = memory,
@@ -131,7 +131,7 @@ static void open_window(Pacer *pacer, uint64_t now)
     pacer->due = now + (uint64_t)((double)pacer->period * g_random_double_range(0.5, 1.5));
     if (pacer->flooded && !pacer->windows)
         return;
-    uprobes_attach(pacer->probes, NULL); /* if that fails, the process has gone */
+    uprobes_attach(pacer->probes, nullptr); /* if that fails, the process has gone */
     pacer->opened = clock_now();
     pacer->debt = 0;
     pacer->scale = pacer->flooded ? rate * FLOOD_SHARE / pacer->budget : 1;
@@ -147,6 +147,9 @@ uint64_t pacer_tick(Pacer *pacer, uint64_t now)
     /* After a flood too, or the events seen since would be set against those that it hid. */
     if (pacer->ever_flooded)
         read_counter(pacer);
+    /* A pause is counted as it begins and seen as it ends, which may be many ticks later. */
+    if (!pacer->flooded && pacer->settled > pacer->counted_at_window)
+        pacer->settled--;
     if (!pacer->flooded && pacer->debt > pacer->burst)
         begin_flood(pacer, now);
     else if (now >= pacer->due && !pacer->flooded)

@@ -3,7 +3,7 @@
  * does, so in a flood the probes are out, or in only for short windows at random times. The
  * runtime's own counter says how many events went unseen, and so the total stays exact.
  *
- * Every call accepts NULL, for an event that has no such counter and is always probed.
+ * Every call accepts nullptr, for an event that has no such counter and is always probed.
  */
 #pragma once
 

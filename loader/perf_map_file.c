@@ -50,10 +50,10 @@ static bool has_map_open(const Proc *proc)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d/fd", proc_pid(proc));
     g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", proc_inner_pid(proc));
-    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) descriptors = g_dir_open(folder, 0, nullptr);
     for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
-        g_autofree char *link = g_build_filename(folder, name, NULL);
-        g_autofree char *target = g_file_read_link(link, NULL);
+        g_autofree char *link = g_build_filename(folder, name, nullptr);
+        g_autofree char *target = g_file_read_link(link, nullptr);
         if (target && g_str_has_suffix(target, map))
             return true;
     }
@@ -67,21 +67,21 @@ PerfMapFile *perf_map_file_new(const Proc *proc, GError **error)
                     "process %d writes /tmp/perf-%d.map itself, as with --jitmap, and would lose "
                     "it; restart it without that option, or choose another file with -o",
                     proc_pid(proc), proc_inner_pid(proc));
-        return NULL;
+        return nullptr;
     }
     g_autofree char *root_path = g_strdup_printf("/proc/%d/root", proc_pid(proc));
     g_auto(Descriptor) root = open(root_path, O_PATH | O_CLOEXEC);
     g_autoptr(PerfMapFile) file = g_new(PerfMapFile, 1);
     Place *ours = &file->places[0], *its = &file->places[1];
     *ours = place_new(AT_FDCWD, "", proc_pid(proc), geteuid(), error);
-    *its = place_new(root, root_path, proc_inner_pid(proc), proc_uid(proc), NULL);
+    *its = place_new(root, root_path, proc_inner_pid(proc), proc_uid(proc), nullptr);
 
     /* In our own /tmp, its inner pid is either ours for it, or names some other process. */
     if (same_folder(ours, its)) {
         close(its->folder);
         its->folder = -1;
     }
-    return ours->folder >= 0 ? g_steal_pointer(&file) : NULL;
+    return ours->folder >= 0 ? g_steal_pointer(&file) : nullptr;
 }
 
 void perf_map_file_free(PerfMapFile *file)
@@ -119,7 +119,7 @@ char *perf_map_file_write(const PerfMapFile *file, const char *text, GError **er
     if (!replace(ours, text)) {
         g_set_error(error, LOADER_ERROR, 0, "cannot write %s: %s; choose another file with -o",
                     ours->shown, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     if (its->folder < 0)
         return g_strdup(ours->shown);

@@ -10,5 +10,5 @@ PerfMapFile *perf_map_file_new(const Proc *proc, GError **error);
 void perf_map_file_free(PerfMapFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMapFile, perf_map_file_free)
 
-/* Replaces the map at one stroke. Gives where it now is, for a message, or NULL on failure. */
+/* Replaces the map at one stroke. Gives where it now is, for a message, or nullptr on failure. */
 char *perf_map_file_write(const PerfMapFile *file, const char *text, GError **error);

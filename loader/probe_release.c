@@ -49,6 +49,6 @@ void probe_release(int multi_link, struct bpf_link *perf_link)
         close(multi_link);
     if (WIFSTOPPED(status)) {
         kill(child, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+        TEMP_FAILURE_RETRY(waitpid(child, nullptr, __WALL));
     }
 }

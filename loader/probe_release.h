@@ -3,5 +3,6 @@
 
 #include <bpf/libbpf.h>
 
-/* Frees `perf_link` or, if that is NULL, closes `multi_link`. Returns when the probe has gone. */
+/* Frees `perf_link` or, if that is nullptr, closes `multi_link`. Returns when the probe has gone.
+ */
 void probe_release(int multi_link, struct bpf_link *perf_link);

@@ -28,11 +28,11 @@ Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace 
         .pid = pid,
         .journal = journal,
         .space = space,
-        .symbolizer = space ? symbolizer_new(space, all_lines) : NULL,
-        .cache = space ? memory_cache_new(address_space_memory(space)) : NULL,
+        .symbolizer = space ? symbolizer_new(space, all_lines) : nullptr,
+        .cache = space ? memory_cache_new(address_space_memory(space)) : nullptr,
         .name = g_strdup(space ? address_space_application(space) : name),
-        .threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_free),
-        .classes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .threads = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)thread_free),
+        .classes = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
     };
     return process;
 }
@@ -139,8 +139,8 @@ static Thread *get_thread(Process *process, pid_t tid)
     size_t size;
     char *name = process->space && tid != process->pid
                      ? proc_read_file(address_space_proc(process->space), path, &size)
-                     : NULL;
-    thread->name = name ? g_strchomp(name) : g_strdup(tid == process->pid ? "main" : NULL);
+                     : nullptr;
+    thread->name = name ? g_strchomp(name) : g_strdup(tid == process->pid ? "main" : nullptr);
     return thread;
 }
 
@@ -203,7 +203,7 @@ void process_update_thread(Process *process, const struct task_record *record)
     if (starts) {
         /* Its kernel name is still that of the thread that made it. */
         thread->start = header->time;
-        thread->name = g_strdup(tid == process->pid ? "main" : NULL);
+        thread->name = g_strdup(tid == process->pid ? "main" : nullptr);
     } else if (header->type == RECORD_THREAD_END) {
         thread->end = header->time;
     } else if (header->type == RECORD_THREAD_NAME || !thread->name ||
@@ -215,7 +215,8 @@ void process_update_thread(Process *process, const struct task_record *record)
 
 static const char *remember_class(Process *process, Memory *memory, uint64_t klass)
 {
-    const char *name = process->runtime ? mono_class_name(process->runtime, memory, klass) : NULL;
+    const char *name =
+        process->runtime ? mono_class_name(process->runtime, memory, klass) : nullptr;
     if (name)
         g_hash_table_insert(process->classes, GSIZE_TO_POINTER(klass), g_strdup(name));
     return name;
@@ -257,7 +258,7 @@ Sample process_sample(Process *process, const struct record_header *header)
                     .thread = process_thread(process, header->tid)};
 }
 
-static gboolean has_ended(G_GNUC_UNUSED void *tid, void *thread, void *before)
+static gboolean has_ended([[maybe_unused]] void *tid, void *thread, void *before)
 {
     uint64_t end = ((Thread *)thread)->end;
     return end && end < *(uint64_t *)before;

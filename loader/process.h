@@ -11,13 +11,13 @@ typedef struct {
     uint32_t serial;
     pid_t pid;
     Journal *journal;
-    /* These two are NULL if it had gone before we could look. */
+    /* These two are nullptr if it had gone before we could look. */
     AddressSpace *space;
     Symbolizer *symbolizer;
-    /* These two are NULL until its runtime has been validated. */
+    /* These two are nullptr until its runtime has been validated. */
     MonoRuntime *runtime;
     MonoThreads *mono_threads;
-    Pacer *pacers[SOURCES]; /* or NULL */
+    Pacer *pacers[SOURCES]; /* or nullptr */
 
     /* The rest is not for sources. */
     uint64_t opened_at, cache_cleared_at, next_validation;
@@ -33,7 +33,7 @@ typedef struct {
     struct mono_runtime unwind_runtime;
 } Process;
 
-/* Takes `space`, which may be NULL. `name` stands in for the application's name then. */
+/* Takes `space`, which may be nullptr. `name` stands in for the application's name then. */
 Process *process_new(Journal *journal, uint32_t serial, pid_t pid, AddressSpace *space,
                      const char *name, bool all_lines);
 void process_free(Process *process);
@@ -65,7 +65,7 @@ void process_drop_threads(Process *process, uint64_t ended_before);
 /* The name of a MonoClass, or "[unknown]". It is surest for one that capture_class announced. */
 StringId process_class_name(Process *process, uint64_t klass);
 
-/* The same, or NULL, for a class that existed at `time`. Use the name before the next call. */
+/* The same, or nullptr, for a class that existed at `time`. Use the name before the next call. */
 const char *process_find_class(Process *process, uint64_t klass, uint64_t time);
 
 /* Takes in a RECORD_CLASS. */

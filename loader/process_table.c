@@ -21,9 +21,10 @@ ProcessTable *process_table_new(Recorder *recorder, SourceSet *sources, ModuleCa
                                 bool all_lines)
 {
     ProcessTable *table = g_new(ProcessTable, 1);
-    *table =
-        (ProcessTable){recorder, sources, modules, all_lines, g_hash_table_new(NULL, NULL), NULL};
-    recorder->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_free);
+    *table = (ProcessTable){
+        recorder, sources, modules, all_lines, g_hash_table_new(nullptr, nullptr), nullptr};
+    recorder->processes =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)process_free);
     return table;
 }
 
@@ -81,7 +82,7 @@ static void check_runtime(ProcessTable *table, Process *process, uint64_t time)
         return;
     if (!process->next_validation) {
         Module *module = address_space_runtime_module(process->space);
-        if (module_binary(module, NULL))
+        if (module_binary(module, nullptr))
             source_set_attach(table->sources, process->pid, module);
         if (!table->application)
             table->application = g_strdup(address_space_application(process->space));
@@ -89,7 +90,7 @@ static void check_runtime(ProcessTable *table, Process *process, uint64_t time)
     MonoRuntimeState state = address_space_runtime_state(process->space);
     process->next_validation = clock_now();
     if (state == MONO_RUNTIME_VALID) {
-        adopt_runtime(table, process, address_space_runtime(process->space, NULL));
+        adopt_runtime(table, process, address_space_runtime(process->space, nullptr));
     } else if (state == MONO_RUNTIME_INVALID) {
         process->failed_validations++;
         process->runtime_settled |= process->failed_validations >= FAILURES_TO_SETTLE;
@@ -104,7 +105,7 @@ static void describe(ProcessTable *table, Process *process)
     if (process->space)
         source_set_note_missing(table->sources, process->pid,
                                 address_space_runtime_module(process->space));
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (process->runtime_settled && !address_space_runtime(process->space, &error))
         journal_notice(process->journal,
                        "%s; its code is named only by its perf map, and unwound by frame pointers",
@@ -117,7 +118,7 @@ static void end_process(ProcessTable *table, Process *process, uint64_t time)
     source_set_process_ended(table->sources, process, time);
     describe(table, process);
     g_autofree char *notice =
-        process->space ? perf_map_notice(symbolizer_perf_map(process->symbolizer)) : NULL;
+        process->space ? perf_map_notice(symbolizer_perf_map(process->symbolizer)) : nullptr;
     if (notice)
         profile_add_notice(recorder->journal.profile, notice);
     bpf_map_delete_elem(bpf_map__fd(recorder->bpf->maps.runtimes), &process->serial);
@@ -145,7 +146,7 @@ Process *process_table_attach(ProcessTable *table, AddressSpace *space, uint64_t
     uint32_t pid = proc_pid(address_space_proc(space));
     uint32_t serial =
         __atomic_add_fetch(&table->recorder->bpf->bss->last_process, 1, __ATOMIC_RELAXED);
-    Process *process = add_process(table, serial, pid, space, opened_at, NULL);
+    Process *process = add_process(table, serial, pid, space, opened_at, nullptr);
     check_runtime(table, process, NEVER);
     bpf_map_update_elem(tracked_map(table), &pid, &serial, BPF_ANY);
     /* If it ended meanwhile, BPF would go on to record whatever gets its pid next. */
@@ -167,7 +168,7 @@ static Process *open_process(ProcessTable *table, const struct record_header *re
     if (predecessor && predecessor->serial < record->process)
         end_process(table, predecessor, record->time);
     uint64_t now = clock_now();
-    AddressSpace *space = address_space_open_shared(record->pid, table->modules, NULL);
+    AddressSpace *space = address_space_open_shared(record->pid, table->modules, nullptr);
     if (space && !is_current(table, record->pid, record->process))
         g_clear_pointer(&space, address_space_free);
     return add_process(table, record->process, record->pid, space, now, name);
@@ -251,7 +252,7 @@ bool process_table_poll(ProcessTable *table)
     GHashTableIter each;
     void *value;
     for (g_hash_table_iter_init(&each, table->by_pid);
-         g_hash_table_iter_next(&each, NULL, &value);) {
+         g_hash_table_iter_next(&each, nullptr, &value);) {
         Process *process = value;
         check_runtime(table, process, clock_now());
         /* A host may load the runtime long before it starts it. Then events will wake us. */
@@ -283,7 +284,7 @@ void process_table_flush(ProcessTable *table, uint64_t now)
 void process_table_untrack(ProcessTable *table)
 {
     uint32_t pid;
-    while (bpf_map_get_next_key(tracked_map(table), NULL, &pid) == 0)
+    while (bpf_map_get_next_key(tracked_map(table), nullptr, &pid) == 0)
         bpf_map_delete_elem(tracked_map(table), &pid);
 }
 

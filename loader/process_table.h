@@ -34,5 +34,5 @@ void process_table_flush(ProcessTable *table, uint64_t now);
 void process_table_untrack(ProcessTable *table);
 void process_table_end_all(ProcessTable *table, uint64_t now);
 
-/* The application of the first process that was seen to load Mono, or NULL. */
+/* The application of the first process that was seen to load Mono, or nullptr. */
 const char *process_table_application(const ProcessTable *table);

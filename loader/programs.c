@@ -34,7 +34,7 @@ static int load_empty_program(enum bpf_prog_type type, int attach_type)
     const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                     {.code = BPF_JMP | BPF_EXIT}};
     LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
-    return bpf_prog_load(type, NULL, "GPL", code, G_N_ELEMENTS(code), &options);
+    return bpf_prog_load(type, nullptr, "GPL", code, G_N_ELEMENTS(code), &options);
 }
 
 bool programs_check_kernel(GError **error)
@@ -54,7 +54,7 @@ bool programs_check_kernel(GError **error)
                            "with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS",
                            kernel.release, g_strerror(-fd));
     close(fd);
-    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, NULL) != 1)
+    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, nullptr) != 1)
         return loader_fail(error, "kernel %s is too old: it lacks bpf_loop; use Linux 6.1 or later",
                            kernel.release);
     if (access(KERNEL_BTF, R_OK) != 0)
@@ -92,11 +92,11 @@ static bool is_grouped(const struct bpf_object *object, const struct bpf_map *ma
 Programs *programs_open(const ProgramOptions *options, GError **error)
 {
     if (!programs_check_kernel(error))
-        return NULL;
+        return nullptr;
     struct mprof_bpf *bpf = mprof_bpf__open();
     if (!bpf) {
         g_set_error(error, LOADER_ERROR, 0, "cannot open the BPF programs: %s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     Programs *programs = g_new0(Programs, 1);
     programs->bpf = bpf;
@@ -140,9 +140,10 @@ void programs_select(Programs *programs, const char *group)
 /* The number after `field` in a file of /proc, or 0. */
 static guint64 read_figure(const char *path, const char *field)
 {
-    g_autofree char *text = NULL;
-    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, field) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(field), NULL, 10) : 0;
+    g_autofree char *text = nullptr;
+    const char *line =
+        g_file_get_contents(path, &text, nullptr, nullptr) ? strstr(text, field) : nullptr;
+    return line ? g_ascii_strtoull(line + strlen(field), nullptr, 10) : 0;
 }
 
 static guint64 map_memory(const Programs *programs)
@@ -177,8 +178,8 @@ bool programs_load(Programs *programs, GError **error)
                            "the kernel refused the BPF programs: %s; run again with "
                            "MPROF_DEBUG=1 to see its reasons",
                            g_strerror(-failure));
-    void *blocks = mmap(NULL, rule_blocks_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                        bpf_map__fd(bpf->maps.rule_blocks), 0);
+    void *blocks = mmap(nullptr, rule_blocks_size, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_POPULATE, bpf_map__fd(bpf->maps.rule_blocks), 0);
     if (blocks == MAP_FAILED)
         return loader_fail(error, "cannot map the unwind rules: %s", g_strerror(errno));
     programs->rule_blocks = blocks;

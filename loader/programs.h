@@ -7,7 +7,6 @@
 #include "bpf/shared.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #include "mprof.skel.h"
 
@@ -37,7 +36,7 @@ bool programs_load(Programs *programs, GError **error);
 /* Attaches the tracepoint programs that are loaded, but for those set not to auto-attach. */
 bool programs_attach_tracepoints(Programs *programs, GError **error);
 
-/* Takes a link, or sets `error` from errno if it is NULL. */
+/* Takes a link, or sets `error` from errno if it is nullptr. */
 bool programs_keep_link(Programs *programs, struct bpf_link *link, const char *what,
                         GError **error);
 

@@ -10,17 +10,17 @@ void record_request_clear(RecordRequest *request)
     g_free(request->user);
 }
 
-/* Cuts argv at `--`, and gives the command after it, or NULL. */
+/* Cuts argv at `--`, and gives the command after it, or nullptr. */
 static const char *const *split_command(int *argc, char **argv)
 {
     for (int i = 1; i < *argc; i++) {
         if (!strcmp(argv[i], "--")) {
             *argc = i;
-            argv[i] = NULL;
-            return argv[i + 1] ? (const char *const *)argv + i + 1 : NULL;
+            argv[i] = nullptr;
+            return argv[i + 1] ? (const char *const *)argv + i + 1 : nullptr;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool check_rotation(Rotation *rotation, const char *every, const char *format,
@@ -49,7 +49,7 @@ static bool check_duration(const char *text, guint64 *duration, GError **error)
 bool record_request_parse(RecordRequest *request, const Command *command, int argc, char **argv,
                           GError **error)
 {
-    g_autofree char *duration = NULL, *every = NULL, *format = NULL;
+    g_autofree char *duration = nullptr, *every = nullptr, *format = nullptr;
     const GOptionEntry own[] = {
         {"name", 0, 0, G_OPTION_ARG_STRING, &request->name,
          "Attach to the applications of this name, also after restarts", "PATTERN"},
@@ -63,8 +63,8 @@ bool record_request_parse(RecordRequest *request, const Command *command, int ar
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "With --every: mprof or pprof", "FORMAT"},
         {"user", 0, 0, G_OPTION_ARG_STRING, &request->user,
          "Run the command as this user, not the invoking one", "USER"},
-        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "No progress or status", NULL},
-        {0},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "No progress or status", nullptr},
+        {},
     };
     const char *const *program = split_command(&argc, argv);
     g_autofree GOptionEntry *entries = session_arguments_entries(&request->arguments, own);
@@ -79,6 +79,8 @@ bool record_request_parse(RecordRequest *request, const Command *command, int ar
         return usage_fail(error, "give one of --pid PID, --name PATTERN and -- COMMAND");
     if (request->user && !program)
         return usage_fail(error, "--user is for a command that is launched");
-    return check_duration(duration, &request->duration, error) &&
-           check_rotation(&request->rotation, every, format, error);
+    if (!check_duration(duration, &request->duration, error))
+        return false;
+    request->options.planned = program ? 0 : request->duration; /* a program may end sooner */
+    return check_rotation(&request->rotation, every, format, error);
 }

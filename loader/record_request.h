@@ -9,7 +9,7 @@
 typedef struct {
     SessionArguments arguments;
     SessionOptions options;
-    char *name, *output, *user; /* or NULL */
+    char *name, *output, *user; /* or nullptr */
     guint64 duration;           /* or 0 */
     Rotation rotation;
     gboolean quiet;

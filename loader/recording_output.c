@@ -9,11 +9,11 @@
 #define LONGEST_WAIT_FOR_NAME (10 * NS_PER_SECOND)
 
 struct RecordingOutput {
-    char *folder; /* NULL if the user has named the file */
+    char *folder; /* nullptr if the user has named the file */
     char *program;
     Rotation rotation;
     OutputFile *file;
-    RecordingWriter *writer; /* NULL until the file has its name */
+    RecordingWriter *writer; /* nullptr until the file has its name */
     uint64_t due;
 };
 
@@ -33,11 +33,10 @@ RecordingOutput *recording_output_new(const char *path, const char *program, Rot
     *output = (RecordingOutput){.program = g_strdup(program), .rotation = rotation};
     if (path && !rotation.every) {
         output->file = output_file_create(path, error);
-    } else {
-        output->folder = g_strdup(path ? path : ".");
-        create_default(output, NULL, error);
+        return output->file ? g_steal_pointer(&output) : nullptr;
     }
-    return output->file ? g_steal_pointer(&output) : NULL;
+    output->folder = g_strdup(path ? path : ".");
+    return output_file_check_folder(output->folder, error) ? g_steal_pointer(&output) : nullptr;
 }
 
 void recording_output_free(RecordingOutput *output)

@@ -93,20 +93,20 @@ bool report_request_parse(ReportRequest *request, const Command *command, bool d
                           char ***argv, GError **error)
 {
     ReportOptions *options = &request->options;
-    g_auto(Words) words = {0};
+    g_auto(Words) words = {};
     g_autofree char *formats = format_list(diff);
     /* Names are taken as file names, which GLib leaves alone whatever the locale. */
     const GOptionArg text = G_OPTION_ARG_FILENAME, texts = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
         {"event", 'e', 0, text, &words.event, "Show one event, in depth", "EVENT"},
         {"format", 0, 0, text, &words.format, formats, "FORMAT"},
-        {"folded", 0, 0, G_OPTION_ARG_NONE, &words.folded, "Short for --format folded", NULL},
+        {"folded", 0, 0, G_OPTION_ARG_NONE, &words.folded, "Short for --format folded", nullptr},
         {"output", 'o', 0, text, &request->output, "Write here; the extension sets the format",
          "FILE"},
         {"by", 0, 0, text, &words.by, "method, line, class, namespace, assembly, thread, process",
          "WHAT"},
         {"threads", 0, 0, G_OPTION_ARG_NONE, &words.threads, "Add the thread as the root frame",
-         NULL},
+         nullptr},
         {"thread", 0, 0, texts, &options->thread, "Only these threads", "NAME|TID"},
         {"process", 0, 0, texts, &options->process, "Only these processes", "NAME|PID"},
         {"include", 0, 0, texts, &options->include, "Only stacks with such a frame", "PATTERN"},
@@ -117,7 +117,7 @@ bool report_request_parse(ReportRequest *request, const Command *command, bool d
         {"library", 0, 0, texts, &options->libraries,
          "Blame the callers of these assemblies or methods", "PATTERN"},
         diff ? (GOptionEntry){"absolute", 0, 0, G_OPTION_ARG_NONE, &words.absolute,
-                              "Compare totals, for two runs of the same work", NULL}
+                              "Compare totals, for two runs of the same work", nullptr}
              : (GOptionEntry){"holders", 0, 0, text, &options->holders,
                               "Show what holds this class in a heap snapshot", "CLASS"},
         G_OPTION_ENTRY_NULL,
@@ -165,10 +165,11 @@ bool report_request_write(const ReportRequest *request, const Report *before, co
                           GError **error)
 {
     const char *name = request->output ? request->output : "standard output";
-    g_autoptr(OutputFile) file = request->output ? output_file_create(name, error) : NULL;
+    g_autoptr(OutputFile) file = request->output ? output_file_create(name, error) : nullptr;
     if (request->output && !file)
         return false;
-    FILE *out = fdopen(dup(file ? output_file_fd(file) : STDOUT_FILENO), "w");
+    int fd = dup(file ? output_file_fd(file) : STDOUT_FILENO);
+    FILE *out = fd < 0 ? nullptr : fdopen(fd, "w");
     if (!out)
         return loader_fail(error, "cannot write %s: %s", name, g_strerror(errno));
     g_autofree char *buffer = g_malloc(OUTPUT_BUFFER_SIZE);
@@ -194,5 +195,5 @@ bool report_request_summarise(const char *path, GError **error)
     Report report;
     return recording_read(profile, path, error) &&
            report_prepare(&report, profile, &request.options, error) &&
-           report_request_write(&request, NULL, &report, error);
+           report_request_write(&request, nullptr, &report, error);
 }

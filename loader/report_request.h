@@ -7,7 +7,7 @@
 typedef struct {
     ReportOptions options;
     const Format *format;
-    char *output; /* NULL for standard output */
+    char *output; /* nullptr for standard output */
 } ReportRequest;
 
 /* Leaves the recordings' names in argv. */

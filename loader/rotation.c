@@ -31,7 +31,7 @@ static bool convert(const char *path, GError **error)
     g_autoptr(Profile) profile = profile_new();
     Report report;
     if (!recording_read(profile, path, error) ||
-        !report_prepare(&report, profile, &(ReportOptions){0}, error))
+        !report_prepare(&report, profile, &(ReportOptions){}, error))
         return false;
     report.options.one_event = true;
     g_autofree char *stem = g_strndup(path, strrchr(path, '.') - path);
@@ -40,7 +40,7 @@ static bool convert(const char *path, GError **error)
         ReportRequest request = {.format = format_from_name("pprof"), .output = output};
         report.options.event = event;
         if (profile_sample_count(profile, event) &&
-            !report_request_write(&request, NULL, &report, error))
+            !report_request_write(&request, nullptr, &report, error))
             return false;
     }
     return delete_file(path, error);
@@ -65,15 +65,15 @@ static GArray *list_siblings(const char *path)
     g_autofree char *name = g_path_get_basename(path);
     g_auto(GStrv) halves = g_regex_split_simple(PART_SUFFIX "mprof$", name, 0, 0);
     g_autofree char *application = g_regex_escape_string(halves[0], -1);
-    g_autofree char *pattern = g_strconcat("^", application, PART_SUFFIX, NULL);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autofree char *pattern = g_strconcat("^", application, PART_SUFFIX, nullptr);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, nullptr);
 
     GArray *files = g_array_new(false, false, sizeof(PartFile));
     g_array_set_clear_func(files, (GDestroyNotify)part_file_clear);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, nullptr);
     for (const char *entry; listing && (entry = g_dir_read_name(listing));) {
-        g_autoptr(GMatchInfo) match = NULL;
-        g_autofree char *sibling = g_build_filename(folder, entry, NULL);
+        g_autoptr(GMatchInfo) match = nullptr;
+        g_autofree char *sibling = g_build_filename(folder, entry, nullptr);
         struct stat status;
         if (!g_regex_match(regex, entry, 0, &match) || lstat(sibling, &status) != 0 ||
             !S_ISREG(status.st_mode) || status.st_uid != invoking_user().uid)

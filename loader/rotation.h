@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Marks the files that a later run may delete. No other recording is ever touched. */
 #define ROTATION_MARK "rolling."

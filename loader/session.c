@@ -122,7 +122,7 @@ static bool set_up(Session *session, const SessionOptions *options, GError **err
     if (!(session->mappings = mapping_watch_new(process_table_map, session->processes, error)))
         return false;
     session->ring =
-        ring_buffer__new(bpf_map__fd(recorder->bpf->maps.ring), handle_record, session, NULL);
+        ring_buffer__new(bpf_map__fd(recorder->bpf->maps.ring), handle_record, session, nullptr);
     if (!session->ring)
         return loader_fail(error, "cannot map the ring buffer: %s", g_strerror(errno));
     return programs_attach_tracepoints(recorder->programs, error) &&
@@ -146,14 +146,15 @@ Session *session_new(const SessionOptions *options, GError **error)
         options->generation_limit ? options->generation_limit : GENERATION_LIMIT;
     session->recorder = (Recorder){.journal = {.profile = profile_new(), .generation = 1},
                                    .frequency = options->frequency,
+                                   .planned = options->planned,
                                    .command = options->command,
                                    .descriptor_limit = raise_descriptor_limit(),
-                                   .environment = options->command ? g_get_environ() : NULL};
+                                   .environment = options->command ? g_get_environ() : nullptr};
     Journal *journal = &session->recorder.journal;
     describe_machine(journal->profile);
     profile_info(journal->profile)->frequency = options->frequency;
     profile_info(journal->profile)->events = options->events;
-    return set_up(session, options, error) ? g_steal_pointer(&session) : NULL;
+    return set_up(session, options, error) ? g_steal_pointer(&session) : nullptr;
 }
 
 void session_free(Session *session)
@@ -181,7 +182,7 @@ Recorder *session_recorder(Session *session)
 static bool has_perf_map(const Proc *proc)
 {
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", proc_inner_pid(proc));
-    g_auto(Descriptor) fd = proc_open_own_file(proc, path, NULL);
+    g_auto(Descriptor) fd = proc_open_own_file(proc, path, nullptr);
     return fd >= 0;
 }
 
@@ -190,11 +191,11 @@ Process *session_attach(Session *session, pid_t pid, bool any_runtime, GError **
     uint64_t now = clock_now();
     g_autoptr(AddressSpace) space = address_space_open_shared(pid, session->modules, error);
     if (!space)
-        return NULL;
+        return nullptr;
     if (!address_space_runtime_module(space) && !any_runtime &&
         !has_perf_map(address_space_proc(space))) {
         address_space_runtime(space, error);
-        return NULL;
+        return nullptr;
     }
     session_begin(session);
     return process_table_attach(session->processes, g_steal_pointer(&space), now);
@@ -210,7 +211,7 @@ static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
     g_autoptr(Module) module = module_cache_open_runtime(session->modules, program);
     if (!module)
         return false;
-    if (module_binary(module, NULL))
+    if (module_binary(module, nullptr))
         source_set_attach(session->sources, pid, module);
     return true;
 }
@@ -224,7 +225,7 @@ static void attach_to_likely_runtime(Session *session, pid_t pid, const char *co
             return;
     g_autofree char *path = g_find_program_in_path(command[0]);
     g_autofree char *folder = g_path_get_dirname(path ? path : command[0]);
-    g_autofree char *neighbour = g_build_filename(folder, "mono", NULL);
+    g_autofree char *neighbour = g_build_filename(folder, "mono", nullptr);
     if (!attach_if_runtime(session, pid, neighbour))
         attach_if_runtime(session, pid, "mono");
 }
@@ -241,7 +242,7 @@ static bool wait_for(struct pollfd *polls, size_t count, size_t total, uint64_t 
 {
     const struct timespec timeout = clock_left(until);
     bool readable = false;
-    if (ppoll(polls, total, &timeout, NULL) > 0)
+    if (ppoll(polls, total, &timeout, nullptr) > 0)
         for (size_t i = 0; i < count; i++)
             readable |= polls[i].revents != 0;
     return readable;
@@ -272,10 +273,9 @@ bool session_run(Session *session, uint64_t deadline, const int *fds, size_t cou
 
     for (;;) {
         /* Asking before the ring is read leaves no moment in which a record could be missed. */
-        bool napping = session->urgent_records || mappings->revents;
+        bool napping = mapping_watch_is_busy(session->mappings) || session->urgent_records;
         __atomic_store_n(wake_for, napping ? URGENCY_NOW : URGENCY_SOON, __ATOMIC_SEQ_CST);
         session->urgent_records = 0;
-        mappings->revents = 0;
         drain(session, clock_now() + LONGEST_DRAIN);
         napping |= process_table_poll(session->processes) || session->urgent_records;
 

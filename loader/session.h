@@ -8,9 +8,10 @@ typedef struct Session Session;
 typedef struct {
     uint32_t events; /* from source_set_parse_events; 0 just to walk stacks */
     unsigned frequency;
+    uint64_t planned; /* as in Recorder */
     bool all_lines;
-    const char *extra_group;    /* of programs to load besides the sources'; or NULL */
-    const char *const *command; /* that is going to be launched; or NULL */
+    const char *extra_group;    /* of programs to load besides the sources'; or nullptr */
+    const char *const *command; /* that is going to be launched; or nullptr */
     unsigned generation_limit;  /* 0 for the default */
     ProgramOptions programs;
 } SessionOptions;
@@ -51,5 +52,5 @@ bool session_is_large(const Session *session);
 /* After a flush, goes on with an empty Profile: of the same recording, or of a new one. */
 void session_renew(Session *session, bool new_recording);
 
-/* The application of the first process that was seen to load Mono, or NULL. */
+/* The application of the first process that was seen to load Mono, or nullptr. */
 const char *session_application(const Session *session);

@@ -22,7 +22,7 @@ GOptionEntry *session_arguments_entries(SessionArguments *arguments, const GOpti
     *arguments = (SessionArguments){.frequency = DEFAULT_FREQUENCY};
     const GOptionEntry first[] = {
         {"pid", 'p', 0, G_OPTION_ARG_INT, &arguments->pid, "The process to attach to", "PID"},
-        {0},
+        {},
     };
     const GOptionEntry ours[] = {
         {"frequency", 'F', 0, G_OPTION_ARG_INT, &arguments->frequency,
@@ -30,18 +30,19 @@ GOptionEntry *session_arguments_entries(SessionArguments *arguments, const GOpti
         {"events", 'e', 0, G_OPTION_ARG_STRING, &arguments->events,
          "Default: cpu,alloc,lock,gc,jit,exception. Also: wall, file, path, coverage", "LIST"},
         {"any-runtime", 0, 0, G_OPTION_ARG_NONE, &arguments->any_runtime,
-         "Attach even if the process has not loaded Mono yet", NULL},
+         "Attach even if the process has not loaded Mono yet", nullptr},
         {"native-lines", 0, 0, G_OPTION_ARG_NONE, &arguments->native_lines,
-         "Read native lines and inlines from large and separate debug files too", NULL},
+         "Read native lines and inlines from large and separate debug files too", nullptr},
         /* These let tests and benchmarks reach the paths of older kernels and of overload. */
-        {"perf-uprobes", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments->perf_uprobes, NULL,
-         NULL},
-        {"ring-kb", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->ring_kb, NULL, NULL},
+        {"perf-uprobes", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &arguments->perf_uprobes,
+         nullptr, nullptr},
+        {"ring-kb", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->ring_kb, nullptr,
+         nullptr},
         {"stack-slots", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->announced_slots,
-         NULL, NULL},
+         nullptr, nullptr},
         {"table-limit", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &arguments->generation_limit,
-         NULL, NULL},
-        {0},
+         nullptr, nullptr},
+        {},
     };
     GArray *all = g_array_new(true, true, sizeof(GOptionEntry));
     append_entries(all, first);

@@ -17,7 +17,7 @@ void signal_watch_begin(SignalWatch *watch, bool launching)
     for (size_t i = 0; i < G_N_ELEMENTS(watched); i++) {
         /* A blocked signal is queued even if nohup has had it ignored. */
         struct sigaction action;
-        sigaction(watched[i].number, NULL, &action);
+        sigaction(watched[i].number, nullptr, &action);
         if ((watched[i].stops || launching) &&
             !(watched[i].number == SIGHUP && action.sa_handler == SIG_IGN))
             sigaddset(&set, watched[i].number);
@@ -46,7 +46,7 @@ bool signal_watch_read(SignalWatch *watch, pid_t child)
         sigset_t interrupt;
         sigemptyset(&interrupt);
         sigaddset(&interrupt, SIGINT);
-        sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+        sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
     }
     return watch->stop_requests;
 }

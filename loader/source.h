@@ -16,11 +16,13 @@ typedef struct {
     Journal journal;
     Programs *programs;
     struct mprof_bpf *bpf;
-    Prober *prober; /* these two: NULL until the programs are loaded */
+    Prober *prober; /* these two: nullptr until the programs are loaded */
     StackTable *stacks;
-    GHashTable *processes; /* the live ones, by serial number */
+    GHashTable *processes;   /* the live ones, by serial number */
+    uint64_t ticks[SOURCES]; /* when each source's is due; it may bring its own forward */
     unsigned frequency;
-    /* Both NULL when attaching. `prepare` may change what the launched program gets. */
+    uint64_t planned; /* how long recording is going to last, or 0 if that is not known */
+    /* Both nullptr when attaching. `prepare` may change what the launched program gets. */
     GStrv environment;
     const char *const *command;
     struct rlimit descriptor_limit; /* as it was before we raised it */
@@ -33,7 +35,7 @@ typedef struct {
 } ProbeTarget;
 
 typedef struct {
-    const char *program; /* NULL ends a list */
+    const char *program; /* nullptr ends a list */
     ProbeEvent event;
     uint32_t tag;
     uint32_t ignored; /* bit set of first arguments; a site that always has one is not probed */

@@ -5,13 +5,13 @@
 static const SourceProbe retirement_probes[] = {
     {"core_retire", PROBE_METHOD_FREE, .tag = RETIRE_METHOD},
     {"core_retire", PROBE_DOMAIN_UNLOADED, .tag = RETIRE_DOMAIN},
-    {0},
+    {},
 };
 
 static const SourceProbe thread_name_probes[] = {{"core_thread_name", PROBE_THREAD_NAME, .tag = 0},
-                                                 {0}};
+                                                 {}};
 
-static const SourceProbe shutdown_probes[] = {{"core_shutdown", .event = PROBE_SHUTDOWN}, {0}};
+static const SourceProbe shutdown_probes[] = {{"core_shutdown", .event = PROBE_SHUTDOWN}, {}};
 
 static const char *const loss_reasons[LOSS_REASONS] = {
     [LOSS_BUFFER_FULL] = "ring buffer full",
@@ -21,7 +21,6 @@ static const char *const loss_reasons[LOSS_REASONS] = {
 typedef struct {
     const Source *source;
     void *state;
-    uint64_t next_tick;
     struct source_counters counted; /* what the Profiles have been told */
 } Active;
 
@@ -34,7 +33,7 @@ typedef struct {
 } Attached;
 
 struct SourceSet {
-    Active active[SOURCES]; /* by id; `source` is NULL if it is not used */
+    Active active[SOURCES]; /* by id; `source` is nullptr if it is not used */
     Recorder *recorder;
     GPtrArray *attached;
 };
@@ -48,7 +47,7 @@ struct SourceSet {
 
 static bool parse_event(const char *name, uint32_t *events, GError **error)
 {
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autoptr(GString) known = g_string_new(nullptr);
     FOR_EACH_SOURCE (source) {
         const char *event = event_name((*source)->event);
         if (!strcmp(event, name)) {
@@ -92,7 +91,7 @@ SourceSet *source_set_new(Recorder *recorder, uint32_t events, GError **error)
     FOR_EACH_WITH (set, each, prepare) {
         if (!each->source->prepare(recorder, each->state, error)) {
             source_set_free(set);
-            return NULL;
+            return nullptr;
         }
     }
     return set;
@@ -125,7 +124,7 @@ static Attached *find_attached(const SourceSet *set, pid_t pid, const Module *mo
         if (attached->target.pid == pid && attached->target.module == module)
             return attached;
     }
-    return NULL;
+    return nullptr;
 }
 
 void source_set_process_ready(SourceSet *set, Process *process)
@@ -136,7 +135,7 @@ void source_set_process_ready(SourceSet *set, Process *process)
     FOR_EACH_WITH (set, each, counter) {
         const Source *source = each->source;
         process->pacers[source->id] =
-            pacer_new(attached ? attached->by_source[source->id] : NULL, memory,
+            pacer_new(attached ? attached->by_source[source->id] : nullptr, memory,
                       source->counter(module, process->runtime, memory), source->budget,
                       !set->recorder->programs->uprobe_multi);
     }
@@ -164,14 +163,15 @@ uint64_t source_set_tick(SourceSet *set, uint64_t now)
 {
     uint64_t next = NEVER;
     FOR_EACH_WITH (set, each, tick) {
-        if (each->next_tick <= now)
-            each->next_tick = each->source->tick(set->recorder, each->state, now);
-        next = MIN(next, each->next_tick);
+        uint64_t *due = &set->recorder->ticks[each->source->id];
+        if (*due <= now)
+            *due = each->source->tick(set->recorder, each->state, now);
+        next = MIN(next, *due);
     }
     GHashTableIter processes;
     void *process;
     for (g_hash_table_iter_init(&processes, set->recorder->processes);
-         g_hash_table_iter_next(&processes, NULL, &process);) {
+         g_hash_table_iter_next(&processes, nullptr, &process);) {
         FOR_EACH_WITH (set, each, counter) {
             uint64_t due = pacer_tick(((Process *)process)->pacers[each->source->id], now);
             if (each->source->paced)
@@ -233,13 +233,13 @@ static bool add_sites(Uprobes *uprobes, Module *module, const SourceProbe *probe
 }
 
 /* Neighbours in the list that name the same program share a link. `first` gets the first, unless
- * NULL. */
+ * nullptr. */
 static bool attach_list(Recorder *recorder, Attached *attached, const SourceProbe *probes,
                         Uprobes **first, GError **error)
 {
     const ProbeTarget *target = &attached->target;
     g_autoptr(GPtrArray) sets = g_ptr_array_new_with_free_func((GDestroyNotify)uprobes_free);
-    Uprobes *uprobes = NULL;
+    Uprobes *uprobes = nullptr;
     for (const SourceProbe *probe = probes; probe && probe->program; probe++) {
         if (probe == probes || strcmp(probe->program, probe[-1].program) != 0) {
             uprobes =
@@ -267,7 +267,7 @@ void source_set_attach(SourceSet *set, pid_t pid, Module *module)
     if (attached) {
         /* A flood in the program before an exec may have left some out. */
         for (guint i = 0; i < attached->uprobes->len; i++)
-            uprobes_attach(attached->uprobes->pdata[i], NULL);
+            uprobes_attach(attached->uprobes->pdata[i], nullptr);
         return;
     }
     attached = g_new(Attached, 1);
@@ -278,13 +278,13 @@ void source_set_attach(SourceSet *set, pid_t pid, Module *module)
     /* Without these, mortal code is not cached, and thread names and last compiles are cut short.
      */
     attached->sees_retirements =
-        attach_list(set->recorder, attached, retirement_probes, NULL, NULL);
-    attach_list(set->recorder, attached, thread_name_probes, NULL, NULL);
-    attach_list(set->recorder, attached, shutdown_probes, NULL, NULL);
+        attach_list(set->recorder, attached, retirement_probes, nullptr, nullptr);
+    attach_list(set->recorder, attached, thread_name_probes, nullptr, nullptr);
+    attach_list(set->recorder, attached, shutdown_probes, nullptr, nullptr);
 
     for (const Active *each = set->active; each < set->active + SOURCES; each++) {
         const Source *source = each->source;
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (source && (!attach_list(set->recorder, attached, source->probes,
                                     &attached->by_source[source->id], &error) ||
                        (source->attach &&

@@ -5,7 +5,7 @@
 
 typedef struct SourceSet SourceSet;
 
-/* From "cpu,alloc", or NULL for the default, to a bit set of EventKinds. */
+/* From "cpu,alloc", or nullptr for the default, to a bit set of EventKinds. */
 bool source_set_parse_events(const char *list, uint32_t *events, GError **error);
 
 /* Selects their programs and prepares them. Borrows `recorder`. */

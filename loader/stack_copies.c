@@ -29,7 +29,7 @@ static bool read_window(Memory *memory, uint64_t address, void *buffer, size_t s
 StackCopies *stack_copies_new(unsigned walk_slots)
 {
     StackCopies *copies = g_new(StackCopies, 1);
-    *copies = (StackCopies){{.read = read_window}, NULL, g_ptr_array_new_with_free_func(g_free)};
+    *copies = (StackCopies){{.read = read_window}, nullptr, g_ptr_array_new_with_free_func(g_free)};
     g_ptr_array_set_size(copies->windows, walk_slots * STACK_COPY_WINDOWS);
     return copies;
 }

@@ -63,8 +63,8 @@ struct StackTable {
 static Generation generation_new(void)
 {
     return (Generation){
-        g_hash_table_new(NULL, NULL),
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)compiled_code_free)};
+        g_hash_table_new(nullptr, nullptr),
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)compiled_code_free)};
 }
 
 static void generation_clear(Generation *generation)
@@ -110,7 +110,7 @@ StackTable *stack_table_new(Journal *journal, Programs *programs)
         .current = generation_new(),
         .previous = generation_new(),
         .recent = g_new0(RecentStack, RECENT_STACKS),
-        .frames = g_hash_table_new(NULL, NULL),
+        .frames = g_hash_table_new(nullptr, nullptr),
         .chains = g_array_new(false, false, sizeof(FrameId)),
         .copies = stack_copies_new(programs->bpf->rodata->walk_slots),
     };
@@ -151,16 +151,16 @@ StackId stack_table_push(StackTable *table, StackId caller, const Symbol *symbol
                              add_frame(table->journal, frame_kinds[symbol->kind], symbol));
 }
 
-/* Appends the chain of a frame of `process`, or of the kernel's if that is NULL. */
+/* Appends the chain of a frame of `process`, or of the kernel's if that is nullptr. */
 static void name_frame(StackTable *table, Process *process, struct stack_frame frame, uint64_t time)
 {
     Symbol symbols[SYMBOL_INLINE_LIMIT];
     size_t count = 1;
-    CompiledCode *code = frame.code ? find_code(table, frame.code) : NULL;
+    CompiledCode *code = frame.code ? find_code(table, frame.code) : nullptr;
     if (!process)
         symbols[0] = (Symbol){.name = kernel_symbols_name(table->kernel_symbols, frame.pc)};
     else if (!process->space || (frame.code && !code))
-        symbols[0] = (Symbol){0};
+        symbols[0] = (Symbol){};
     else
         count = symbolizer_resolve(process->symbolizer, process_memory(process, time), frame.pc,
                                    code, symbols);
@@ -179,7 +179,7 @@ static StackId push_frame(StackTable *table, StackId stack, Process *process,
     void *place =
         GSIZE_TO_POINTER(hash_mix(hash_mix(process ? process->serial : 0, frame.code), frame.pc));
     void *start;
-    if (!g_hash_table_lookup_extended(table->frames, place, NULL, &start)) {
+    if (!g_hash_table_lookup_extended(table->frames, place, nullptr, &start)) {
         start = GUINT_TO_POINTER(table->chains->len);
         name_frame(table, process, frame, time);
         g_hash_table_insert(table->frames, place, start);
@@ -221,8 +221,8 @@ static StackId name_stack(StackTable *table, Process *process, const struct stac
 {
     StackId stack = name_user_frames(table, process, record);
     for (size_t i = record->kernel_count; i-- > 0;)
-        stack =
-            push_frame(table, stack, NULL, (struct stack_frame){record->kernel[i] - (i > 0), 0}, 0);
+        stack = push_frame(table, stack, nullptr,
+                           (struct stack_frame){record->kernel[i] - (i > 0), 0}, 0);
     return stack ? stack : journal_marker(table->journal, 0, "[unknown]");
 }
 

@@ -18,7 +18,7 @@ void stack_table_add(StackTable *table, Process *process, const struct record_he
  */
 StackId stack_table_find(StackTable *table, uint64_t key);
 
-/* The code for an id from capture_code, or NULL. */
+/* The code for an id from capture_code, or nullptr. */
 const CompiledCode *stack_table_find_code(StackTable *table, uint64_t id);
 
 /* The stack in which `caller` calls `symbol`. */
@@ -26,7 +26,7 @@ StackId stack_table_push(StackTable *table, StackId caller, const Symbol *symbol
 
 /*
  * Unwinds and names a stack here and now, from all of a thread's registers. `stack` is where to
- * read it: a copy, or the live process. `signal_context`, unless NULL, gets the address of the
+ * read it: a copy, or the live process. `signal_context`, unless nullptr, gets the address of the
  * innermost ucontext on it, or 0.
  */
 StackId stack_table_walk(StackTable *table, Process *process, const __u64 registers[CPU_REGISTERS],

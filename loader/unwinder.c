@@ -109,7 +109,7 @@ static const struct rule_row *find_row(const struct rule_block *block, uint64_t 
         if (pc % RULE_BLOCK_BYTES >= block->rows[row].from &&
             pc % RULE_BLOCK_BYTES < block->rows[row].to)
             return &block->rows[row];
-    return NULL;
+    return nullptr;
 }
 
 /* Looks in the block that BPF looks in, and fills that if need be. */
@@ -225,7 +225,7 @@ static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_
            offsetof(struct stack_record, frames) + start->frame_count * sizeof *start->frames);
     walk->salt = process_salt(process->serial, bpf->bss->epoch);
     walk->unloads = bpf->bss->unloads;
-    walk->has_runtime = process->runtime != NULL;
+    walk->has_runtime = process->runtime != nullptr;
     walk->runtime = process->unwind_runtime;
     walk->window_address = 0;
     walk->search.steps_left = STEP_LIMIT;

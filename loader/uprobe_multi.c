@@ -30,7 +30,7 @@ bool uprobe_multi_works(int program)
     /* A folder is refused in its own way by a kernel that has these links. The fix that made them
      * filter by process instead of by thread also made a negative pid an error before that. */
     const uint64_t offset = 0;
-    if (uprobe_multi_attach(program, 0, "/", &offset, NULL, 1) >= 0 || errno != EBADF)
+    if (uprobe_multi_attach(program, 0, "/", &offset, nullptr, 1) >= 0 || errno != EBADF)
         return false;
-    return uprobe_multi_attach(program, -1, "/", &offset, NULL, 1) < 0 && errno == EINVAL;
+    return uprobe_multi_attach(program, -1, "/", &offset, nullptr, 1) < 0 && errno == EINVAL;
 }

@@ -45,10 +45,10 @@ static void wait_until(uint64_t time)
 {
     sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){1});
     const struct timespec left = clock_left(time);
-    nanosleep(&left, NULL);
+    nanosleep(&left, nullptr);
 }
 
-static void close_attachment(void *data, G_GNUC_UNUSED void *unused)
+static void close_attachment(void *data, [[maybe_unused]] void *unused)
 {
     g_autofree Attachment *attachment = data;
     if (attachment->close_at)
@@ -67,7 +67,7 @@ Prober *prober_new(Programs *programs)
     Prober *prober = g_new0(Prober, 1);
     prober->programs = programs;
     g_thread_pool_set_max_unused_threads(CLOSING_THREADS); /* a new one is slow to start */
-    prober->closers = g_thread_pool_new(close_attachment, NULL, CLOSING_THREADS, false, NULL);
+    prober->closers = g_thread_pool_new(close_attachment, nullptr, CLOSING_THREADS, false, nullptr);
     return prober;
 }
 
@@ -150,7 +150,7 @@ static bool attach_all(Uprobes *uprobes)
         return keep(uprobes,
                     uprobe_multi_attach(bpf_program__fd(uprobes->program), uprobes->pid, path,
                                         offsets, slots, uprobes->offsets->len),
-                    NULL);
+                    nullptr);
     for (guint i = 0; i < uprobes->offsets->len; i++) {
         LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = slots[i]);
         if (!keep(uprobes, -1,
@@ -178,7 +178,7 @@ void uprobes_detach_at(Uprobes *uprobes, uint64_t time)
         attachment->close_at = time;
         attachment->closing = g_atomic_rc_box_acquire(uprobes->closing);
         g_atomic_int_inc(uprobes->closing);
-        g_thread_pool_push(uprobes->prober->closers, attachment, NULL);
+        g_thread_pool_push(uprobes->prober->closers, attachment, nullptr);
     }
     g_ptr_array_set_size(uprobes->attachments, 0);
 }

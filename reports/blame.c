@@ -34,7 +34,7 @@ static char *assembly_name(const char *file)
 
 static GHashTable *list_gac(const Profile *profile)
 {
-    GHashTable *gac = g_hash_table_new_full(intern_hash_string, g_str_equal, g_free, NULL);
+    GHashTable *gac = g_hash_table_new_full(intern_hash_string, g_str_equal, g_free, nullptr);
     size_t count;
     const ProfileModule *modules = profile_modules(profile, &count);
     for (size_t i = 0; i < count; i++) {
@@ -94,7 +94,7 @@ Blame *blame_new(Profile *names, const Report *report, BlameRule rule)
     Grouping by = report->options.by;
     size_t frames = profile_frame_count(profile) + 1, stacks = profile_stack_count(profile) + 1;
     Blame *blame = g_new(Blame, 1);
-    *blame = (Blame){profile, g_new0(FrameId, frames), NULL, g_new0(StackId, stacks),
+    *blame = (Blame){profile, g_new0(FrameId, frames), nullptr, g_new0(StackId, stacks),
                      g_new0(StackId, stacks)};
     if (grouping_is_by_owner(by)) {
         blame->owners = g_new(FrameId, profile_thread_count(profile) + 1);
@@ -102,7 +102,7 @@ Blame *blame_new(Profile *names, const Report *report, BlameRule rule)
             blame->owners[id] = grouping_owner(by, names, profile, id, report->options.without_ids);
         by = BY_METHOD;
     }
-    g_autoptr(GHashTable) gac = rule == BLAME_APPLICATION ? list_gac(profile) : NULL;
+    g_autoptr(GHashTable) gac = rule == BLAME_APPLICATION ? list_gac(profile) : nullptr;
     g_autofree uint8_t *ranks = g_new0(uint8_t, frames);
     for (FrameId id = 0; id < frames; id++) {
         blame->groups[id] = grouping_frame(by, names, profile, id);

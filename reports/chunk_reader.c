@@ -30,10 +30,10 @@ static void *allocate(void *context, size_t size)
 {
     ChunkReader *reader = context;
     reader->message_size += size + ALLOCATION_OVERHEAD;
-    return reader->message_size > LARGEST_MESSAGE ? NULL : g_malloc(MAX(size, 1));
+    return reader->message_size > LARGEST_MESSAGE ? nullptr : g_malloc(MAX(size, 1));
 }
 
-static void release(G_GNUC_UNUSED void *context, void *block)
+static void release([[maybe_unused]] void *context, void *block)
 {
     g_free(block);
 }
@@ -61,7 +61,7 @@ ChunkReader *chunk_reader_open(const char *path, GError **error)
     FILE *file = fopen(path, "re");
     if (!file) {
         (void)reports_fail(error, "cannot open %s: %s", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     g_autoptr(ChunkReader) reader = g_new0(ChunkReader, 1);
     reader->file = file;
@@ -70,7 +70,7 @@ ChunkReader *chunk_reader_open(const char *path, GError **error)
     reader->allocator = (ProtobufCAllocator){allocate, release, reader};
     reader->compressed = g_malloc(INPUT_SIZE);
 
-    return read_header(file, path, error) ? g_steal_pointer(&reader) : NULL;
+    return read_header(file, path, error) ? g_steal_pointer(&reader) : nullptr;
 }
 
 void chunk_reader_free(ChunkReader *reader)
@@ -128,7 +128,7 @@ const Mprof__Chunk *chunk_reader_next(ChunkReader *reader)
     mprof__chunk__free_unpacked(g_steal_pointer(&reader->chunk), &reader->allocator);
 
     if (!decompress_frame(reader))
-        return NULL;
+        return nullptr;
     reader->message_size = 0;
     reader->chunk =
         mprof__chunk__unpack(&reader->allocator, reader->packed.pos, reader->packed.dst);

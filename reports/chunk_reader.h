@@ -4,7 +4,6 @@
 #include "reports/recording_format.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 typedef struct ChunkReader ChunkReader;
 
@@ -13,10 +12,10 @@ ChunkReader *chunk_reader_open(const char *path, GError **error);
 void chunk_reader_free(ChunkReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkReader, chunk_reader_free)
 
-/* Valid until the next call. NULL at the end, and at a chunk that is cut short or damaged. */
+/* Valid until the next call. nullptr at the end, and at a chunk that is cut short or damaged. */
 const Mprof__Chunk *chunk_reader_next(ChunkReader *reader);
 
-/* Why the last call gave NULL, or NULL if the file simply ended. */
+/* Why the last call gave nullptr, or nullptr if the file simply ended. */
 const char *chunk_reader_damage(const ChunkReader *reader);
 
 uint64_t chunk_reader_file_bytes(const ChunkReader *reader);     /* read so far */

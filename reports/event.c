@@ -4,27 +4,28 @@
 #include <string.h>
 
 static const EventType types[EVENT_KINDS] = {
-    [EVENT_CPU] = {"cpu", "CPU", "samples", NULL, NULL, .unit = UNIT_COUNT},
+    [EVENT_CPU] = {"cpu", "CPU", "samples", nullptr, nullptr, .unit = UNIT_COUNT},
     [EVENT_ALLOC] = {"alloc", "Allocations", "bytes", "objects", "Class", .unit = UNIT_BYTES,
                      .label_is_leaf = true},
     [EVENT_LOCK] = {"lock", "Lock contention", "waited", "waits", "Lock", .unit = UNIT_NANOSECONDS,
                     .label_is_leaf = true},
     [EVENT_GC] = {"gc", "Garbage collection", "paused", "collections", "Generation",
                   .unit = UNIT_NANOSECONDS, .label_is_leaf = true},
-    [EVENT_JIT] = {"jit", "JIT compiler", "compiling", "methods", NULL, .unit = UNIT_NANOSECONDS},
-    [EVENT_EXCEPTION] = {"exception", "Exceptions", "throws", NULL, "Class", .unit = UNIT_COUNT,
+    [EVENT_JIT] = {"jit", "JIT compiler", "compiling", "methods", nullptr,
+                   .unit = UNIT_NANOSECONDS},
+    [EVENT_EXCEPTION] = {"exception", "Exceptions", "throws", nullptr, "Class", .unit = UNIT_COUNT,
                          .label_is_leaf = true},
-    [EVENT_WALL] = {"wall", "Wall time", "elapsed", NULL, "Reason", .unit = UNIT_NANOSECONDS},
-    [EVENT_FILE] = {"file", "Files", "opens", NULL, "Path", .unit = UNIT_COUNT,
+    [EVENT_WALL] = {"wall", "Wall time", "elapsed", nullptr, "Reason", .unit = UNIT_NANOSECONDS},
+    [EVENT_FILE] = {"file", "Files", "opens", nullptr, "Path", .unit = UNIT_COUNT,
                     .label_is_leaf = true},
-    [EVENT_PATH] = {"path", "Windows paths", "accesses", NULL, "Path", .unit = UNIT_COUNT,
+    [EVENT_PATH] = {"path", "Windows paths", "accesses", nullptr, "Path", .unit = UNIT_COUNT,
                     .label_is_leaf = true},
-    [EVENT_COVERAGE] = {"coverage", "Coverage", "ran", NULL, NULL, .unit = UNIT_COUNT,
+    [EVENT_COVERAGE] = {"coverage", "Coverage", "ran", nullptr, nullptr, .unit = UNIT_COUNT,
                         .is_snapshot = true},
-    [EVENT_CALLS] = {"calls", "Calls", "calls", NULL, NULL, .unit = UNIT_COUNT},
+    [EVENT_CALLS] = {"calls", "Calls", "calls", nullptr, nullptr, .unit = UNIT_COUNT},
     [EVENT_HEAP] = {"heap", "Live heap", "bytes", "objects", "Class", .unit = UNIT_BYTES,
                     .label_is_leaf = true, .is_snapshot = true},
-    [EVENT_INVERSION] = {"inversion", "Lock order inversions", "inversions", NULL, "Lock",
+    [EVENT_INVERSION] = {"inversion", "Lock order inversions", "inversions", nullptr, "Lock",
                          .unit = UNIT_COUNT, .label_is_leaf = true, .is_snapshot = true},
 };
 
@@ -58,7 +59,7 @@ bool event_from_name(const char *name, EventKind *event)
 
 char *event_list(uint32_t events)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (EventKind event = 0; event < EVENT_KINDS; event++) {
         if (events & 1U << event)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", event_name(event));

@@ -1,7 +1,6 @@
 /* The kinds of event, and what the fields of a Sample mean for each. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -58,8 +57,8 @@ const char *unit_name(Unit unit); /* "bytes" */
 typedef struct {
     const char *name, *title;
     const char *value_noun; /* "samples", "bytes" */
-    const char *count_noun; /* "objects"; NULL where `count` says no more than `value` */
-    const char *label_noun; /* "Class"; NULL where there is no label */
+    const char *count_noun; /* "objects"; nullptr where `count` says no more than `value` */
+    const char *label_noun; /* "Class"; nullptr where there is no label */
     Unit unit;              /* of `value` */
     bool label_is_leaf;     /* in a flame graph, the label stands on top of the stack */
     bool is_snapshot;       /* a state, not a flow: dividing it by the duration means nothing */

@@ -30,7 +30,7 @@ static char *spell(const Profile *names, const Frame *frame)
     static const char *const suffixes[FRAME_MARKER + 1] = {
         [FRAME_MANAGED] = "_[j]", [FRAME_WRAPPER] = "_[j]", [FRAME_KERNEL] = "_[k]"};
     g_autofree char *name = terminal_text_safe(profile_string(names, frame->name));
-    char *text = g_strconcat(g_strdelimit(name, ";", ','), suffixes[frame->kind], NULL);
+    char *text = g_strconcat(g_strdelimit(name, ";", ','), suffixes[frame->kind], nullptr);
     /* Readers would take a number after the last space for a weight. */
     char *space = strrchr(text, ' ');
     if (space && !space[1 + strspn(space + 1, "0123456789.")])
@@ -40,7 +40,7 @@ static char *spell(const Profile *names, const Frame *frame)
 
 static Line line_new(const Profile *names)
 {
-    Line line = {names, g_new0(char *, profile_frame_count(names) + 1), g_string_new(NULL),
+    Line line = {names, g_new0(char *, profile_frame_count(names) + 1), g_string_new(nullptr),
                  .depths = g_new0(uint32_t, profile_stack_count(names) + 1)};
     size_t deepest = 0;
     for (StackId node = 1; node <= profile_stack_count(names); node++) {
@@ -101,7 +101,7 @@ static uint64_t round_weight(Rounding *rounding, uint64_t value)
     return weight;
 }
 
-bool folded_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
+bool folded_write(const Report *report, FILE *out, [[maybe_unused]] GError **error)
 {
     EventKind event = report->options.event;
     g_autoptr(Profile) names = profile_new();
@@ -120,7 +120,7 @@ bool folded_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
 }
 
 bool folded_write_diff(const Report *before, const Report *after, FILE *out,
-                       G_GNUC_UNUSED GError **error)
+                       [[maybe_unused]] GError **error)
 {
     EventKind event = after->options.event;
     CallTreeShape shape = report_shape(after);

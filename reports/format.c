@@ -42,7 +42,7 @@ const Format *format_from_name(const char *name)
         if (!strcmp(formats[i].name, name))
             return &formats[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 const Format *format_from_path(const char *path)
@@ -54,12 +54,12 @@ const Format *format_from_path(const char *path)
                 return &formats[i];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 char *format_list(bool diff)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (!diff || formats[i].write_diff)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", formats[i].name);

@@ -62,7 +62,7 @@ FrameId grouping_frame(Grouping by, Profile *names, const Profile *source, Frame
     const Frame *from = profile_frame(source, frame);
     Frame group = {.kind = from->kind};
     if (by == BY_METHOD || by == BY_LINE) {
-        g_autofree char *line = by == BY_LINE ? grouping_line_name(source, frame) : NULL;
+        g_autofree char *line = by == BY_LINE ? grouping_line_name(source, frame) : nullptr;
         group.name = profile_add_string(names, line ? line : profile_string(source, from->name));
         group.module = profile_import_string(names, source, from->module);
     } else {
@@ -107,7 +107,7 @@ FrameId grouping_owner(Grouping by, Profile *names, const Profile *source, Threa
     g_autofree char *name = without_ids ? g_strdup(bare ? profile_string(source, bare) : "unnamed")
                             : by == BY_PROCESS ? grouping_process_name(source, process)
                                                : grouping_thread_name(source, thread);
-    g_autofree char *text = g_strconcat("[", name, "]", NULL);
+    g_autofree char *text = g_strconcat("[", name, "]", nullptr);
     return grouping_marker(names, text);
 }
 

@@ -23,7 +23,7 @@ static bool is_selected(Sample *sample, void *context)
     const Selection *selection = context;
     const char *class_name = profile_string(selection->profile, sample->label);
     return selection->exact ? is_called(class_name, selection->name)
-                            : patterns_match((char *[]){selection->name, NULL}, class_name);
+                            : patterns_match((char *[]){selection->name, nullptr}, class_name);
 }
 
 void heap_holders_select(Profile *profile, char *name)

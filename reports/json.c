@@ -102,14 +102,14 @@ static bool print_summary(const Summary *summary, FILE *out)
     return true;
 }
 
-bool json_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
+bool json_write(const Report *report, FILE *out, [[maybe_unused]] GError **error)
 {
     g_autoptr(Summary) summary = summary_of_report(report, DEPTH_ROWS);
     return print_summary(summary, out);
 }
 
 bool json_write_diff(const Report *before, const Report *after, FILE *out,
-                     G_GNUC_UNUSED GError **error)
+                     [[maybe_unused]] GError **error)
 {
     g_autoptr(Summary) summary = summary_of_diff(before, after, DEPTH_ROWS);
     return print_summary(summary, out);

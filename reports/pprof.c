@@ -28,7 +28,7 @@ typedef struct {
     Profile *names;
     const Report *report;
     EventKind event;
-    const char *count_type; /* NULL if a sample has only its value */
+    const char *count_type; /* nullptr if a sample has only its value */
 } Writer;
 
 static void emit(Writer *writer, const Pprof__Profile *part)

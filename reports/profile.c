@@ -88,7 +88,7 @@ StringId profile_add_string(Profile *profile, const char *text)
     if (id)
         return id;
     size_t length = strlen(text);
-    if (length > PROFILE_LONGEST_STRING || !g_utf8_validate_len(text, length, NULL))
+    if (length > PROFILE_LONGEST_STRING || !g_utf8_validate_len(text, length, nullptr))
         return add_repaired_string(profile, text, length);
     char *copy = g_string_chunk_insert_len(profile->text, text, length);
     id = profile->strings->len;

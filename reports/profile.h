@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 ProfileInfo *profile_info(Profile *profile);
 const ProfileInfo *profile_get_info(const Profile *profile);
 
-/* Any bytes will do: what is not UTF-8 is replaced. NULL and "" are id 0. */
+/* Any bytes will do: what is not UTF-8 is replaced. nullptr and "" are id 0. */
 StringId profile_add_string(Profile *profile, const char *text);
 FrameId profile_add_frame(Profile *profile, const Frame *frame);
 
@@ -76,7 +76,7 @@ uint32_t profile_thread_count(const Profile *profile);
 size_t profile_sample_count(const Profile *profile, EventKind event);
 Sample profile_sample(const Profile *profile, EventKind event, size_t index);
 
-/* Calls `edit` on each sample, and keeps it, as changed, if that gives true. NULL drops all. */
+/* Calls `edit` on each sample, and keeps it, as changed, if that gives true. nullptr drops all. */
 void profile_edit_samples(Profile *profile, EventKind event, bool (*edit)(Sample *, void *),
                           void *context);
 

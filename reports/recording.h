@@ -30,7 +30,7 @@ bool recording_writer_finish(RecordingWriter *writer, Profile *profile, GError *
 bool recording_read(Profile *profile, const char *path, GError **error);
 
 /*
- * The same for a NULL-terminated list. They are laid on one clock, with the gaps between them
+ * The same for a nullptr-terminated list. They are laid on one clock, with the gaps between them
  * closed, and CPU samples are scaled to the highest frequency among them.
  */
 bool recording_read_merged(Profile *profile, char *const *paths, GError **error);

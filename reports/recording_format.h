@@ -7,7 +7,7 @@
 #define RECORDING_MAGIC "\x50\x2a\x4d\x18\x08\0\0\0MPROF\0"
 
 typedef struct {
-    char magic[sizeof RECORDING_MAGIC - 1];
+    [[gnu::nonstring]] char magic[sizeof RECORDING_MAGIC - 1];
     uint16_t version; /* little-endian */
 } RecordingHeader;
 

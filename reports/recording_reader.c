@@ -69,12 +69,12 @@ static bool add_stack(Reader *reader, const void *row)
                                     stack->frame));
 }
 
-/* A row of processes or threads has the next id, or replaces an earlier row. NULL if neither. */
+/* A row of processes or threads has the next id, or replaces an earlier row. nullptr if neither. */
 static uint32_t *claim_id(Reader *reader, Reference kind, uint32_t id)
 {
     if (id == reader->ids[kind]->len)
         define(reader, kind, 0);
-    return id && id < reader->ids[kind]->len ? id_at(reader, kind, id) : NULL;
+    return id && id < reader->ids[kind]->len ? id_at(reader, kind, id) : nullptr;
 }
 
 static Known *known(InternTable *table, uint32_t first, uint32_t second, uint32_t third)
@@ -166,7 +166,7 @@ static bool read_column(const Reader *reader, const Mprof__Column *column, const
         return true;
     if (column->n_values != 1 && column->n_values != count)
         return false;
-    const GArray *ids = field->reference ? reader->ids[field->reference] : NULL;
+    const GArray *ids = field->reference ? reader->ids[field->reference] : nullptr;
     uint64_t value = 0, step = column->n_values != 1;
     for (size_t i = 0; i < count; i++) {
         value = (column->delta ? value : 0) + column->values[i * step];
@@ -287,7 +287,7 @@ static void merge_info(Reader *reader)
 static void note_early_end(Reader *reader, const char *path, const char *damage)
 {
     reader->info.duration = MAX(reader->info.duration, reader->latest);
-    g_autofree char *cause = damage ? g_strdup_printf("damaged (%s)", damage) : NULL;
+    g_autofree char *cause = damage ? g_strdup_printf("damaged (%s)", damage) : nullptr;
     g_autofree char *notice =
         g_strdup_printf("%s is %s: this report covers its first %.1f s", path,
                         cause ? cause : "cut short", reader->info.duration / 1e9);
@@ -300,7 +300,7 @@ static bool read_file(Reader *reader, const char *path, int64_t start_unix_ns, G
     if (!chunks)
         return false;
     forget_ids(reader);
-    reader->info = (ProfileInfo){0};
+    reader->info = (ProfileInfo){};
     reader->latest = reader->cost = reader->remainder = 0;
     reader->offset = place_on_clock(reader, start_unix_ns);
     bool whole = false;
@@ -329,7 +329,7 @@ typedef struct {
 static bool peek(Input *input, GError **error)
 {
     g_autoptr(ChunkReader) chunks = chunk_reader_open(input->path, error);
-    const Mprof__Chunk *chunk = chunks ? chunk_reader_next(chunks) : NULL;
+    const Mprof__Chunk *chunk = chunks ? chunk_reader_next(chunks) : nullptr;
     if (chunk && chunk->info) {
         input->start_unix_ns = MAX(chunk->info->start_unix_ns, 0);
         input->frequency = chunk->info->frequency;
@@ -384,5 +384,5 @@ bool recording_read_merged(Profile *profile, char *const *paths, GError **error)
 
 bool recording_read(Profile *profile, const char *path, GError **error)
 {
-    return recording_read_merged(profile, (char *[]){(char *)path, NULL}, error);
+    return recording_read_merged(profile, (char *[]){(char *)path, nullptr}, error);
 }

@@ -63,7 +63,7 @@ void recording_writer_free(RecordingWriter *writer)
 void recording_writer_restart(RecordingWriter *writer)
 {
     writer->restart = true;
-    writer->done = (Progress){0};
+    writer->done = (Progress){};
     g_array_set_size(writer->processes, 0);
     g_array_set_size(writer->threads, 0);
 }
@@ -99,13 +99,14 @@ static size_t rows_that_fit(const Draft *draft, size_t total, size_t done)
     return MIN(total - done, draft->room);
 }
 
-/* `rows` begins with the first that is not yet written. NULL if there is no such row, or no room.
+/* `rows` begins with the first that is not yet written. nullptr if there is no such row, or no
+ * room.
  */
 static Mprof__Table *draft_table(Draft *draft, const RowLayout *layout, const void *rows,
                                  size_t count, size_t *done)
 {
     if (!count)
-        return NULL;
+        return nullptr;
     Mprof__Table *table = allocate(draft, 1, sizeof *table);
     mprof__table__init(table);
     table->rows = count;
@@ -123,7 +124,7 @@ static Mprof__Table *draft_array(Draft *draft, const RowLayout *layout, const vo
 {
     size_t count = rows_that_fit(draft, total, *done);
     return count ? draft_table(draft, layout, (char *)rows + *done * layout->size, count, done)
-                 : NULL;
+                 : nullptr;
 }
 
 static void draft_strings(Draft *draft, Mprof__Chunk *chunk, size_t *done)
@@ -282,7 +283,7 @@ static bool flush(RecordingWriter *writer, Profile *profile, bool last, GError *
             return false;
     }
     for (EventKind event = 0; event < EVENT_KINDS; event++)
-        profile_edit_samples(profile, event, NULL, NULL);
+        profile_edit_samples(profile, event, nullptr, nullptr);
     return true;
 }
 

@@ -9,7 +9,7 @@ enum {
     MATCH_EXCLUDE = 1 << 1,
 };
 
-/* Verdicts by id, so that a sample costs a few look-ups. NULL where no filter needs them. */
+/* Verdicts by id, so that a sample costs a few look-ups. nullptr where no filter needs them. */
 typedef struct {
     const ReportOptions *options;
     EventKind event;
@@ -45,9 +45,9 @@ static bool is_chosen(char *const *choices, uint32_t id, const char *name)
 {
     for (char *const *choice = choices; choice && *choice; choice++) {
         guint64 number;
-        if (g_ascii_string_to_unsigned(*choice, 10, 0, G_MAXUINT32, &number, NULL)
+        if (g_ascii_string_to_unsigned(*choice, 10, 0, G_MAXUINT32, &number, nullptr)
                 ? number == id
-                : patterns_match((char *[]){*choice, NULL}, name))
+                : patterns_match((char *[]){*choice, nullptr}, name))
             return true;
     }
     return !choices;
@@ -123,15 +123,15 @@ static void apply_filters(Report *report)
     bool by_name = options->include || options->exclude;
     bool by_thread = options->thread || options->process;
     report->filtered = by_name || by_thread || options->from || options->to;
-    g_autofree uint8_t *strings = by_name ? match_strings(profile, options) : NULL;
-    g_autofree uint8_t *stacks = by_name ? match_stacks(profile, strings) : NULL;
-    g_autofree bool *threads = by_thread ? match_threads(profile, options) : NULL;
+    g_autofree uint8_t *strings = by_name ? match_strings(profile, options) : nullptr;
+    g_autofree uint8_t *stacks = by_name ? match_stacks(profile, strings) : nullptr;
+    g_autofree bool *threads = by_thread ? match_threads(profile, options) : nullptr;
     g_autofree StackId *responsible =
-        report->events & blamed_events ? find_responsible(profile) : NULL;
+        report->events & blamed_events ? find_responsible(profile) : nullptr;
     for (EventKind event = 0; event < EVENT_KINDS; event++) {
         Filter filter = {options, event, strings, stacks, threads, responsible};
         if (!report_shows(report, event))
-            profile_edit_samples(profile, event, NULL, NULL);
+            profile_edit_samples(profile, event, nullptr, nullptr);
         else if (report->filtered || blamed_events & 1U << event)
             profile_edit_samples(profile, event, keep_sample, &filter);
     }

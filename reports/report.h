@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /*
- * All zeros shows everything. The lists end in NULL. A pattern matches any part of a name, and
+ * All zeros shows everything. The lists end in nullptr. A pattern matches any part of a name, and
  * `*` in it stands for any text.
  */
 typedef struct {

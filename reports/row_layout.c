@@ -3,9 +3,7 @@
 #include <stddef.h>
 
 #define FIELD(type, member, target, rising)                                                        \
-    {                                                                                              \
-        offsetof(type, member), G_SIZEOF_MEMBER(type, member), REFERS_TO_##target, rising          \
-    }
+    {offsetof(type, member), G_SIZEOF_MEMBER(type, member), REFERS_TO_##target, rising}
 #define PLAIN(type, member, target) FIELD(type, member, target, false)
 #define RISING(type, member, target) FIELD(type, member, target, true)
 #define LAYOUT(type, ...)                                                                          \

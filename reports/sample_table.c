@@ -20,14 +20,14 @@ typedef union {
     };
 } Cells;
 
-G_STATIC_ASSERT(offsetof(Sample, thread) == offsetof(Cells, narrow));
-G_STATIC_ASSERT(offsetof(Sample, flags) == offsetof(Cells, narrow[NARROW_FIELDS - 1]));
+static_assert(offsetof(Sample, thread) == offsetof(Cells, narrow));
+static_assert(offsetof(Sample, flags) == offsetof(Cells, narrow[NARROW_FIELDS - 1]));
 
 void sample_table_clear(SampleTable *table)
 {
     for (size_t i = 0; i < ROW_MOST_FIELDS; i++)
         g_free(table->columns[i]);
-    *table = (SampleTable){0};
+    *table = (SampleTable){};
 }
 
 static void grow(SampleTable *table)

@@ -9,7 +9,7 @@
 typedef struct {
     size_t count, capacity;
     Sample first;
-    void *columns[ROW_MOST_FIELDS]; /* NULL while every sample is as `first` */
+    void *columns[ROW_MOST_FIELDS]; /* nullptr while every sample is as `first` */
 } SampleTable;
 
 void sample_table_clear(SampleTable *table);

@@ -88,7 +88,7 @@ static void write_profiles(Writer *writer, const Report *report, const CallTree 
     }
 }
 
-bool speedscope_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
+bool speedscope_write(const Report *report, FILE *out, [[maybe_unused]] GError **error)
 {
     const EventType *type = event_type(report->options.event);
     g_autoptr(Profile) names = profile_new();

@@ -1,6 +1,5 @@
 #include "reports/terminal_text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define ELLIPSIS "..."
@@ -28,7 +27,7 @@ char *terminal_text_safe(const char *text)
     if (!text[plain])
         return g_strdup(text);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *safe = g_string_new(NULL);
+    GString *safe = g_string_new(nullptr);
     for (const char *next = valid; *next; next = g_utf8_next_char(next)) {
         gunichar c = g_utf8_get_char(next);
         if (is_harmless(c))
@@ -57,8 +56,8 @@ size_t terminal_text_width(const char *text)
 static void drop_arguments(GString *text)
 {
     const char *colon = strchr(text->str, ':');
-    const char *open = colon ? strstr(colon, " (") : NULL;
-    const char *close = open ? strchr(open, ')') : NULL;
+    const char *open = colon ? strstr(colon, " (") : nullptr;
+    const char *close = open ? strchr(open, ')') : nullptr;
     if (!close || close - open <= 2 + ELLIPSIS_WIDTH)
         return;
     size_t start = open + 2 - text->str;

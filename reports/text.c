@@ -63,7 +63,7 @@ static void print_facts(const Page *page, const SummarySection *section)
         g_strv_builder_add(builder, phrase);
     }
     g_auto(GStrv) phrases = g_strv_builder_end(builder);
-    g_autofree char *lead = g_strconcat(section->title, ":", NULL);
+    g_autofree char *lead = g_strconcat(section->title, ":", nullptr);
     print_wrapped(page, lead, phrases, ",");
 }
 
@@ -111,7 +111,7 @@ static void fit_columns(const Page *page, Column *columns, size_t count)
         used += columns[i].width;
     }
     for (; used > page->width; used--) {
-        Column *widest = NULL;
+        Column *widest = nullptr;
         for (size_t i = 0; i < count; i++) {
             if (columns[i].is_text && columns[i].width > (widest ? widest->width : NARROWEST_NAME))
                 widest = &columns[i];
@@ -125,7 +125,7 @@ static void fit_columns(const Page *page, Column *columns, size_t count)
 static void print_cells(const Page *page, const Column *columns, size_t count,
                         const SummaryRow *row, bool headings)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (size_t i = 0; i < count; i++) {
         const Cell *cell = &g_array_index(row->cells, Cell, columns[i].cell);
         g_autofree char *text = headings ? g_strdup(cell->title) : cell_format(cell);
@@ -238,7 +238,7 @@ static size_t depth_rows(const Report *report)
     return report->options.one_event || report->events == 1U << EVENT_HEAP ? DEPTH_ROWS : 0;
 }
 
-bool text_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
+bool text_write(const Report *report, FILE *out, [[maybe_unused]] GError **error)
 {
     g_autoptr(Summary) summary = summary_of_report(report, depth_rows(report));
     print_summary(summary, &report->options, out);
@@ -246,7 +246,7 @@ bool text_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
 }
 
 bool text_write_diff(const Report *before, const Report *after, FILE *out,
-                     G_GNUC_UNUSED GError **error)
+                     [[maybe_unused]] GError **error)
 {
     g_autoptr(Summary) summary = summary_of_diff(before, after, depth_rows(after));
     print_summary(summary, &after->options, out);

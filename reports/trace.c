@@ -93,8 +93,9 @@ static Track new_track(Writer *writer, EventKind event, uint32_t lane)
     Track track = {whole_process ? writer->pids[lane] : thread_track(writer, lane).pid,
                    writer->made_up++};
     g_autofree char *thread =
-        whole_process ? NULL : grouping_thread_name(writer->report->profile, lane);
-    g_autofree char *name = thread ? g_strconcat(thread, ": ", event_name(event), NULL) : NULL;
+        whole_process ? nullptr : grouping_thread_name(writer->report->profile, lane);
+    g_autofree char *name =
+        thread ? g_strconcat(thread, ": ", event_name(event), nullptr) : nullptr;
     write_name(writer, "thread_name", track, name ? name : event_type(event)->title);
     return track;
 }
@@ -236,7 +237,8 @@ bool trace_write(const Report *report, FILE *out, GError **error)
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(free);
     g_autofree uint32_t *pids = g_new(uint32_t, profile_process_count(report->profile) + 1);
     g_autofree ThreadSpan *threads = g_new(ThreadSpan, profile_thread_count(report->profile) + 1);
-    Writer writer = {out, report, names, NULL, quoted, pids, threads, .made_up = FIRST_MADE_UP_ID};
+    Writer writer = {out,    report, names,   nullptr,
+                     quoted, pids,   threads, .made_up = FIRST_MADE_UP_ID};
     assign_ids(&writer);
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     for (EventKind event = 0; event < EVENT_KINDS; event++) {

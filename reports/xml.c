@@ -199,7 +199,7 @@ static void write_section(Writer *writer, const SummarySection *section)
     fputs("  </section>\n", writer->out);
 }
 
-bool xml_write(const Report *report, FILE *out, G_GNUC_UNUSED GError **error)
+bool xml_write(const Report *report, FILE *out, [[maybe_unused]] GError **error)
 {
     g_autoptr(Profile) names = profile_new();
     Writer writer = {out, report, names};

@@ -3,8 +3,9 @@ FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 SOAK_CYCLES  ?= 1000
 
-.PHONY: fuzz soak lint-programs
-fuzz: $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%)
+.PHONY: fuzz fuzzers soak lint-programs
+fuzz fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%)
+fuzz:
 	scripts/fuzz $(FUZZ_SECONDS) $^
 
 soak: all

@@ -29,7 +29,7 @@ static bool is_assembly_path(const char *path)
 /* Mono's own programs, which run an assembly whatever its extension. */
 static bool is_mono(const char *path)
 {
-    static const char *const names[] = {"mono", "mono-sgen", "mono-boehm", "cli", NULL};
+    static const char *const names[] = {"mono", "mono-sgen", "mono-boehm", "cli", nullptr};
     g_autofree char *name = g_path_get_basename(path);
     return g_strv_contains(names, name);
 }
@@ -63,7 +63,7 @@ static void clear_region(CodeRegion *region)
 
 static CodeRegion copy_region(const CodeRegion *region, uint64_t start, uint64_t end)
 {
-    return (CodeRegion){start, end, region->module ? module_ref(region->module) : NULL,
+    return (CodeRegion){start, end, region->module ? module_ref(region->module) : nullptr,
                         region->bias};
 }
 
@@ -108,8 +108,8 @@ static Module *open_module(AddressSpace *space, const Mapping *mapping)
 {
     if (!strcmp(mapping->path, "[vdso]"))
         return module_cache_open_vdso(space->modules, mapping->end - mapping->start);
-    int fd = mapping->inode ? proc_open_mapped(space->proc, mapping, NULL) : -1;
-    return fd < 0 ? NULL : module_cache_open(space->modules, fd, mapping->path, space->proc);
+    int fd = mapping->inode ? proc_open_mapped(space->proc, mapping, nullptr) : -1;
+    return fd < 0 ? nullptr : module_cache_open(space->modules, fd, mapping->path, space->proc);
 }
 
 static void adopt_runtime(AddressSpace *space, const CodeRegion *region)
@@ -155,9 +155,9 @@ static bool is_32_bit(const Proc *proc)
 static pid_t thread_group(const Proc *proc)
 {
     static const char label[] = "\nTgid:";
-    g_autofree char *status = proc_read_file(proc, "status", NULL);
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? strtol(line + strlen(label), NULL, 10) : proc_pid(proc);
+    g_autofree char *status = proc_read_file(proc, "status", nullptr);
+    const char *line = status ? strstr(status, label) : nullptr;
+    return line ? strtol(line + strlen(label), nullptr, 10) : proc_pid(proc);
 }
 
 static bool open_process(AddressSpace *space, pid_t pid, GError **error)
@@ -185,12 +185,12 @@ AddressSpace *address_space_open_shared(pid_t pid, ModuleCache *cache, GError **
     space->regions = g_array_new(false, false, sizeof(CodeRegion));
     g_array_set_clear_func(space->regions, (GDestroyNotify)clear_region);
     space->state = MONO_RUNTIME_STARTING;
-    return open_process(space, pid, error) ? g_steal_pointer(&space) : NULL;
+    return open_process(space, pid, error) ? g_steal_pointer(&space) : nullptr;
 }
 
 AddressSpace *address_space_open(pid_t pid, GError **error)
 {
-    return address_space_open_shared(pid, NULL, error);
+    return address_space_open_shared(pid, nullptr, error);
 }
 
 void address_space_free(AddressSpace *space)
@@ -231,8 +231,8 @@ const CodeRegion *address_space_find(const AddressSpace *space, uint64_t address
 {
     size_t index = first_region_after(space, address);
     const CodeRegion *region =
-        index < space->regions->len ? address_space_region(space, index) : NULL;
-    return region && region->start <= address ? region : NULL;
+        index < space->regions->len ? address_space_region(space, index) : nullptr;
+    return region && region->start <= address ? region : nullptr;
 }
 
 Module *address_space_runtime_module(const AddressSpace *space)
@@ -268,7 +268,7 @@ MonoRuntime *address_space_runtime(AddressSpace *space, GError **error)
                     "process %d (%s) is not running Mono; give the pid of the process that has "
                     "loaded the runtime",
                     pid, space->application);
-    return NULL;
+    return nullptr;
 }
 
 const char *address_space_application(const AddressSpace *space)

@@ -12,7 +12,7 @@ typedef struct AddressSpace AddressSpace;
 /* An executable mapping. */
 typedef struct {
     uint64_t start, end;
-    Module *module; /* NULL for anonymous memory, or a file that cannot be read as ELF */
+    Module *module; /* nullptr for anonymous memory, or a file that cannot be read as ELF */
     uint64_t bias;
 } CodeRegion;
 
@@ -36,13 +36,13 @@ size_t address_space_region_count(const AddressSpace *space);
 const CodeRegion *address_space_region(const AddressSpace *space, size_t index);
 const CodeRegion *address_space_find(const AddressSpace *space, uint64_t address);
 
-/* The module that holds the runtime, or NULL if none has been loaded. */
+/* The module that holds the runtime, or nullptr if none has been loaded. */
 Module *address_space_runtime_module(const AddressSpace *space);
 
 /* Validates the runtime, unless it has passed. STARTING also if none has been loaded. */
 MonoRuntimeState address_space_runtime_state(AddressSpace *space);
 
-/* The runtime, once it has been validated; otherwise NULL, saying why. */
+/* The runtime, once it has been validated; otherwise nullptr, saying why. */
 MonoRuntime *address_space_runtime(AddressSpace *space, GError **error);
 
 /* The main assembly's name, or the host program's. */

@@ -60,7 +60,7 @@ static Entry *add_entry(AssemblySet *set, const char *name, const char *mvid, co
 const KnownAssembly *assembly_set_add(AssemblySet *set, const MonoImageInfo *image)
 {
     if (!image || !image->mvid || !image->size)
-        return NULL;
+        return nullptr;
     Entry *entry = g_hash_table_lookup(set->by_mvid, image->mvid);
     if (!entry)
         entry = add_entry(set, image->assembly, image->mvid, image->path);
@@ -71,7 +71,7 @@ const KnownAssembly *assembly_set_add(AssemblySet *set, const MonoImageInfo *ima
 
 static void add_loaded_images(AssemblySet *set)
 {
-    MonoRuntime *runtime = address_space_runtime(set->space, NULL);
+    MonoRuntime *runtime = address_space_runtime(set->space, nullptr);
     if (!runtime)
         return;
     g_autoptr(GPtrArray) images = mono_list_images(runtime, address_space_memory(set->space));
@@ -83,13 +83,13 @@ static const KnownAssembly *look_up(const AssemblySet *set, const char *name, co
 {
     if (mvid)
         return g_hash_table_lookup(set->by_mvid, mvid);
-    const KnownAssembly *found = NULL;
+    const KnownAssembly *found = nullptr;
     for (guint i = 0; i < set->entries->len; i++) {
         const KnownAssembly *known = set->entries->pdata[i];
         if (g_strcmp0(known->name, name) != 0)
             continue;
         if (found)
-            return NULL;
+            return nullptr;
         found = known;
     }
     return found;
@@ -102,17 +102,18 @@ const KnownAssembly *assembly_set_find(AssemblySet *set, const char *name, const
         return known;
     add_loaded_images(set);
     known = look_up(set, name, mvid);
-    if (!known && address_space_runtime(set->space, NULL)) /* one that is starting lists nothing */
+    if (!known &&
+        address_space_runtime(set->space, nullptr)) /* one that is starting lists nothing */
         set->listed_at = g_get_monotonic_time();
     return known;
 }
 
 void assembly_set_add_file(AssemblySet *set, const char *path, const char *mvid)
 {
-    if (assembly_set_find(set, NULL, mvid))
+    if (assembly_set_find(set, nullptr, mvid))
         return;
-    g_auto(Descriptor) fd = proc_open_path(address_space_proc(set->space), path, NULL);
-    g_autoptr(Assembly) assembly = fd < 0 ? NULL : assembly_read_file(fd, NULL);
+    g_auto(Descriptor) fd = proc_open_path(address_space_proc(set->space), path, nullptr);
+    g_autoptr(Assembly) assembly = fd < 0 ? nullptr : assembly_read_file(fd, nullptr);
     if (!assembly || strcmp(assembly_mvid(assembly), mvid) != 0)
         return;
     Entry *entry = add_entry(set, assembly_name(assembly), mvid, path);
@@ -136,11 +137,13 @@ static Assembly *if_matching(const Entry *entry, Assembly *assembly)
 static Assembly *read_metadata(const AssemblySet *set, const Entry *entry)
 {
     Memory *memory = address_space_memory(set->space);
-    Assembly *assembly = if_matching(entry, assembly_read(memory, entry->data, entry->size, NULL));
+    Assembly *assembly =
+        if_matching(entry, assembly_read(memory, entry->data, entry->size, nullptr));
     if (assembly || !entry->known.path)
         return assembly;
-    g_auto(Descriptor) fd = proc_open_path(address_space_proc(set->space), entry->known.path, NULL);
-    return fd < 0 ? NULL : if_matching(entry, assembly_read_file(fd, NULL));
+    g_auto(Descriptor) fd =
+        proc_open_path(address_space_proc(set->space), entry->known.path, nullptr);
+    return fd < 0 ? nullptr : if_matching(entry, assembly_read_file(fd, nullptr));
 }
 
 Assembly *assembly_set_metadata(AssemblySet *set, const KnownAssembly *known)
@@ -158,19 +161,16 @@ SourceLines *assembly_set_lines(AssemblySet *set, const KnownAssembly *known)
     if (entry->lines_tried)
         return entry->lines;
     entry->lines_tried = true;
-    bool was_wanted = entry->metadata_tried;
-    if (assembly_set_metadata(set, known))
-        entry->lines =
-            source_lines_open(entry->metadata, address_space_proc(set->space), known->path);
-    if (!entry->lines && !was_wanted) {
-        g_clear_pointer(&entry->metadata, assembly_free);
-        entry->metadata_tried = false;
-    }
+    const Proc *proc = address_space_proc(set->space);
+    const Extent image = {
+        .memory = address_space_memory(set->space), .start = entry->data, .size = entry->size};
+    if (source_lines_may_exist(&image, proc, known->path) && assembly_set_metadata(set, known))
+        entry->lines = source_lines_open(entry->metadata, proc, known->path);
     return entry->lines;
 }
 
 Assembly *assembly_set_find_metadata(const char *name, const char *mvid, void *set)
 {
     const KnownAssembly *known = assembly_set_find(set, name, mvid);
-    return known ? assembly_set_metadata(set, known) : NULL;
+    return known ? assembly_set_metadata(set, known) : nullptr;
 }

@@ -9,7 +9,7 @@ typedef struct AssemblySet AssemblySet;
 
 typedef struct {
     char *name, *mvid;
-    char *path; /* NULL if it was loaded from memory */
+    char *path; /* nullptr if it was loaded from memory */
 } KnownAssembly;
 
 /* Borrows `space`. */
@@ -17,7 +17,8 @@ AssemblySet *assembly_set_new(AddressSpace *space);
 void assembly_set_free(AssemblySet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AssemblySet, assembly_set_free)
 
-/* The entry for a loaded image, which outlives the image. NULL for NULL, or if it has no MVID. */
+/* The entry for a loaded image, which outlives the image. nullptr for nullptr, or if it has no
+ * MVID. */
 const KnownAssembly *assembly_set_add(AssemblySet *set, const MonoImageInfo *image);
 
 /* Looks among the process's images if need be. With no `mvid`, only a unique `name` will do. */
@@ -32,7 +33,7 @@ void assembly_set_add_file(AssemblySet *set, const char *path, const char *mvid)
 /* Every entry so far, as borrowed KnownAssembly. It only grows. */
 const GPtrArray *assembly_set_list(const AssemblySet *set);
 
-/* These are borrowed, or NULL. They come from memory, or else from a file with the same MVID. */
+/* These are borrowed, or nullptr. They come from memory, or else from a file with the same MVID. */
 Assembly *assembly_set_metadata(AssemblySet *set, const KnownAssembly *known);
 SourceLines *assembly_set_lines(AssemblySet *set, const KnownAssembly *known);
 

@@ -73,7 +73,7 @@ static void add_entry(GArray *entries, AddressRange range, const char *name)
 static void move_entry(GArray *to, Entry *entry)
 {
     g_array_append_vals(to, entry, 1);
-    entry->name = NULL;
+    entry->name = nullptr;
 }
 
 static bool same_code(const JitInfo *left, const JitInfo *right)
@@ -86,7 +86,7 @@ static bool same_code(const JitInfo *left, const JitInfo *right)
 static char *read_name(const Reading *reading, Memory *memory, const JitInfo *info)
 {
     g_autoptr(CompiledCode) code = symbolizer_read_code(reading->symbolizer, memory, info->address);
-    return same_code(&code->info, info) ? g_steal_pointer(&code->name) : NULL;
+    return same_code(&code->info, info) ? g_steal_pointer(&code->name) : nullptr;
 }
 
 static bool is_dynamic(const MonoRuntime *runtime, Memory *memory, const JitInfo *info)
@@ -110,8 +110,8 @@ static char *name_compiled(const Reading *reading, const JitInfo *info)
     JitInfo now;
     bool alive =
         mono_runtime_find_code(runtime, live, info->code_start, &now) && same_code(&now, info);
-    g_autofree char *after = alive ? read_name(reading, live, info) : NULL;
-    return g_strcmp0(before, after) == 0 ? g_steal_pointer(&after) : NULL;
+    g_autofree char *after = alive ? read_name(reading, live, info) : nullptr;
+    return g_strcmp0(before, after) == 0 ? g_steal_pointer(&after) : nullptr;
 }
 
 static void add_stubs(const Reading *reading, AddressRange gap)
@@ -123,7 +123,7 @@ static void add_stubs(const Reading *reading, AddressRange gap)
     for (guint i = 0; i < stubs->len; i++) {
         AddressRange stub = g_array_index(stubs, AddressRange, i);
         Symbol symbols[SYMBOL_INLINE_LIMIT];
-        symbolizer_resolve(reading->symbolizer, reading->cache, stub.start, NULL, symbols);
+        symbolizer_resolve(reading->symbolizer, reading->cache, stub.start, nullptr, symbols);
         if (symbols[0].kind == SYMBOL_TRAMPOLINE)
             add_entry(reading->entries, stub, symbols[0].name);
     }
@@ -235,7 +235,7 @@ size_t code_map_count(const CodeMap *map)
 
 char *code_map_text(const CodeMap *map)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (guint i = 0; i < map->entries->len; i++) {
         const Entry *entry = &g_array_index(map->entries, Entry, i);
         g_string_append_printf(text, "%" PRIx64 " %" PRIx64 " %s\n", entry->range.start,

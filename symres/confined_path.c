@@ -22,7 +22,7 @@ static const long KERNEL_INTERFACES[] = {PROC_SUPER_MAGIC, SYSFS_MAGIC, DEBUGFS_
 
 int confined_path_refuse(GError **error, const char *path, int code, const char *reason)
 {
-    g_autofree char *printable = g_strescape(path, NULL);
+    g_autofree char *printable = g_strescape(path, nullptr);
     g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot open %s: %s", printable,
                 reason ? reason : g_strerror(code));
     return -1;
@@ -86,7 +86,7 @@ int confined_path_resolve(int root, const char *path, uid_t user, bool follow_la
         struct stat status;
         g_auto(Descriptor) handle = first_link_or_end(root, current->str, &length);
         if (handle < 0 || fstat(handle, &status) < 0)
-            return confined_path_refuse(error, path, errno, NULL);
+            return confined_path_refuse(error, path, errno, nullptr);
 
         bool last = length == current->len;
         if (!S_ISLNK(status.st_mode)) {
@@ -104,9 +104,9 @@ int confined_path_resolve(int root, const char *path, uid_t user, bool follow_la
             through_users_link = true;
         }
         if (!expand_link(current, length, handle))
-            return confined_path_refuse(error, path, errno, NULL);
+            return confined_path_refuse(error, path, errno, nullptr);
     }
-    return confined_path_refuse(error, path, ELOOP, NULL);
+    return confined_path_refuse(error, path, ELOOP, nullptr);
 }
 
 static bool has_stored_contents(int handle)
@@ -128,5 +128,5 @@ int confined_path_open(int handle, const char *path, GError **error)
     g_autofree char *same_file = g_strdup_printf("/proc/self/fd/%d", handle);
     /* Without O_NONBLOCK, the holder of a lease on the file could make us wait. */
     int fd = open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 ? confined_path_refuse(error, path, errno, NULL) : fd;
+    return fd < 0 ? confined_path_refuse(error, path, errno, nullptr) : fd;
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const char *build_id; /* or NULL, and then the checksum decides */
+    const char *build_id; /* or nullptr, and then the checksum decides */
     uint32_t checksum;
     GPtrArray *paths;
 } Search;
@@ -36,24 +36,24 @@ static bool has_checksum(int fd, uint32_t expected)
 /* Takes `fd`. */
 static ElfFile *accept_candidate(const Search *search, int fd, const char *path)
 {
-    g_autoptr(ElfFile) file = fd < 0 ? NULL : elf_file_open(fd, path, NULL);
+    g_autoptr(ElfFile) file = fd < 0 ? nullptr : elf_file_open(fd, path, nullptr);
     AddressRange range;
     /* A debug link that has its owner's name leads to the stripped file first. */
     if (!file || !(elf_file_section(file, ".symtab", &range) ||
                    elf_file_section(file, ".debug_str", &range)))
-        return NULL;
+        return nullptr;
     bool matches = search->build_id ? g_strcmp0(elf_file_build_id(file), search->build_id) == 0
                                     : has_checksum(fd, search->checksum);
-    return matches ? g_steal_pointer(&file) : NULL;
+    return matches ? g_steal_pointer(&file) : nullptr;
 }
 
 static ElfFile *search_root(const Search *search, const Proc *proc)
 {
-    ElfFile *found = NULL;
+    ElfFile *found = nullptr;
     for (size_t i = 0; !found && i < search->paths->len; i++) {
         const char *path = search->paths->pdata[i];
         if (g_path_is_absolute(path))
-            found = accept_candidate(search, proc_open_path(proc, path, NULL), path);
+            found = accept_candidate(search, proc_open_path(proc, path, nullptr), path);
     }
     return found;
 }
@@ -64,17 +64,17 @@ static ElfFile *download(const Search *search)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
     if (!search->build_id || !servers || !*servers)
-        return NULL;
+        return nullptr;
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
     if (!library)
-        return NULL;
+        return nullptr;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
-    void *client = begin && find && end ? begin() : NULL;
+    void *client = begin && find && end ? begin() : nullptr;
     if (!client)
-        return NULL;
-    g_autofree char *path = NULL;
+        return nullptr;
+    g_autofree char *path = nullptr;
     int fd = find(client, search->build_id, 0, &path); /* a length of 0 means hex */
     end(client);
     return accept_candidate(search, fd, path);
@@ -86,9 +86,9 @@ static ElfFile *run_search(const Search *search, const Proc *proc)
     if (id)
         g_ptr_array_insert(search->paths, 0,
                            g_strdup_printf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2));
-    ElfFile *found = proc ? search_root(search, proc) : NULL;
+    ElfFile *found = proc ? search_root(search, proc) : nullptr;
     if (!found)
-        found = search_root(search, NULL);
+        found = search_root(search, nullptr);
     return found ? found : download(search);
 }
 
@@ -102,13 +102,13 @@ static void add_debug_link(Search *search, ElfFile *file)
         return;
     memcpy(&search->checksum, name + size - sizeof search->checksum, sizeof search->checksum);
     g_autofree char *folder = g_path_get_dirname(elf_file_path(file));
-    g_ptr_array_add(search->paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_add(search->paths, g_build_filename(folder, ".debug", name, NULL));
-    g_ptr_array_add(search->paths, g_build_filename(DEBUG_ROOT, folder, name, NULL));
+    g_ptr_array_add(search->paths, g_build_filename(folder, name, nullptr));
+    g_ptr_array_add(search->paths, g_build_filename(folder, ".debug", name, nullptr));
+    g_ptr_array_add(search->paths, g_build_filename(DEBUG_ROOT, folder, name, nullptr));
     /* The kernel says /usr/lib where a package may have said /lib. */
     if (g_str_has_prefix(folder, "/usr/"))
         g_ptr_array_add(search->paths,
-                        g_build_filename(DEBUG_ROOT, folder + strlen("/usr"), name, NULL));
+                        g_build_filename(DEBUG_ROOT, folder + strlen("/usr"), name, nullptr));
 }
 
 ElfFile *debug_file_find(ElfFile *file, const Proc *proc)
@@ -125,11 +125,12 @@ ElfFile *debug_file_find_shared(ElfFile *file, const Proc *proc)
     size_t size;
     const char *path = elf_file_section_data(file, ".gnu_debugaltlink", &size);
     size_t used = path ? strnlen(path, size) + 1 : 0;
-    g_autofree char *build_id = used < size ? elf_build_id_text(path + used, size - used) : NULL;
+    g_autofree char *build_id = used < size ? elf_build_id_text(path + used, size - used) : nullptr;
     if (!build_id)
-        return NULL;
+        return nullptr;
     g_autofree char *folder = g_path_get_dirname(elf_file_path(file));
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(paths, g_build_filename(g_path_is_absolute(path) ? "/" : folder, path, NULL));
+    g_ptr_array_add(paths,
+                    g_build_filename(g_path_is_absolute(path) ? "/" : folder, path, nullptr));
     return run_search(&(Search){.build_id = build_id, .paths = paths}, proc);
 }

@@ -5,8 +5,8 @@
 #include "symres/proc.h"
 
 /*
- * Looks by build id and by .gnu_debuglink, in the root of `proc` (which may be NULL) and then in
- * ours, and last asks the servers in DEBUGINFOD_URLS, if that is set. Gives NULL rather than a
+ * Looks by build id and by .gnu_debuglink, in the root of `proc` (which may be nullptr) and then in
+ * ours, and last asks the servers in DEBUGINFOD_URLS, if that is set. Gives nullptr rather than a
  * file from another build.
  */
 ElfFile *debug_file_find(ElfFile *file, const Proc *proc);

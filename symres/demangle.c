@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 enum {
     MAX_NAME = 16384

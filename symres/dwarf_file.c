@@ -10,10 +10,11 @@ enum {
 /* libdw reads and inflates every section that it knows, so it is shown only these. */
 static const char *const NEEDED_SECTIONS[] = {
     ".debug_info", ".debug_abbrev",   ".debug_str",    ".debug_str_offsets", ".debug_addr",
-    ".debug_line", ".debug_line_str", ".debug_ranges", ".debug_rnglists",    NULL,
+    ".debug_line", ".debug_line_str", ".debug_ranges", ".debug_rnglists",    nullptr,
 };
 
-static const char *const STRING_SECTIONS[] = {".debug_info", ".debug_str", ".debug_line_str", NULL};
+static const char *const STRING_SECTIONS[] = {".debug_info", ".debug_str", ".debug_line_str",
+                                              nullptr};
 
 static uint64_t loaded_size(int fd, const GElf_Shdr *header)
 {
@@ -35,7 +36,7 @@ static bool hide_needless_sections(Elf *elf, int fd)
     uint64_t total = 0;
     if (elf_getshdrstrndx(elf, &names) != 0)
         return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header))
             return false;
@@ -55,12 +56,13 @@ static void terminate_strings(Elf *elf)
 {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        Elf_Data *data =
-            name && g_strv_contains(STRING_SECTIONS, name) ? elf_getdata(section, NULL) : NULL;
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : nullptr;
+        Elf_Data *data = name && g_strv_contains(STRING_SECTIONS, name)
+                             ? elf_getdata(section, nullptr)
+                             : nullptr;
         if (data && data->d_buf && data->d_size)
             ((char *)data->d_buf)[data->d_size - 1] = '\0';
     }
@@ -69,12 +71,12 @@ static void terminate_strings(Elf *elf)
 bool dwarf_file_open(DwarfFile *opened, ElfFile *file)
 {
     opened->file = elf_file_ref(file);
-    opened->elf = elf_begin(elf_file_fd(file), ELF_C_READ, NULL);
+    opened->elf = elf_begin(elf_file_fd(file), ELF_C_READ, nullptr);
     if (opened->elf && hide_needless_sections(opened->elf, elf_file_fd(file)))
-        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, nullptr);
     if (opened->dwarf)
         terminate_strings(opened->elf);
-    return opened->dwarf != NULL;
+    return opened->dwarf != nullptr;
 }
 
 void dwarf_file_close(DwarfFile *opened)

@@ -41,7 +41,7 @@ typedef struct {
     size_t count;
     Dwarf_CFI *cfi;
     bool cfi_opened;
-    GArray *bare; /* of BareCode; NULL until it is first needed */
+    GArray *bare; /* of BareCode; nullptr until it is first needed */
 } EhFrame;
 
 static void read_table(EhFrame *frames)
@@ -154,7 +154,7 @@ bool eh_frame_function(ElfFile *file, uint64_t address, AddressRange *range)
     const BareCode *bare = bare_code_at(bare_code(frames), address);
     if (bare)
         *range = (AddressRange){bare->function, bare->range.end};
-    return bare != NULL;
+    return bare != nullptr;
 }
 
 static struct unwind_rule undescribed_rule(EhFrame *frames, uint64_t address, uint64_t *end)
@@ -191,11 +191,11 @@ struct unwind_rule eh_frame_rule(ElfFile *file, uint64_t address, uint64_t *end)
         return undescribed_rule(frames, address, end);
 
     *end = function.end;
-    g_autofree Dwarf_Frame *frame = NULL;
+    g_autofree Dwarf_Frame *frame = nullptr;
     if (!open_cfi(frames) || dwarf_cfi_addrframe(frames->cfi, address, &frame) != 0)
         return (struct unwind_rule){.kind = UNWIND_UNSUPPORTED};
     Dwarf_Addr row_end;
-    dwarf_frame_info(frame, NULL, &row_end, NULL);
+    dwarf_frame_info(frame, nullptr, &row_end, nullptr);
     if (row_end > address)
         *end = MIN(*end, row_end);
     return cfi_rule(frame, address, end);

@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <gelf.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     MAX_SECTION_SIZE = 256 << 20,
+    MAX_SECTION_NAME = 64, /* of those that are ever asked for */
     MIN_BUILD_ID = 2,
     MAX_BUILD_ID = 64,
     MAX_EXPORT_NAME = 1024,
@@ -26,8 +28,9 @@ struct ElfFile {
     const Elf64_Phdr *segments;
     size_t segment_count;
 
-    /* Each of these is NULL until it is first needed. */
+    /* Each of these is nullptr until it is first needed. */
     char *build_id;
+    GHashTable *sections;    /* name -> Elf_Scn */
     GHashTable *exports;     /* name -> Elf64_Sym */
     GHashTable *relocations; /* address -> Elf64_Rela */
     ElfFrames frames;
@@ -47,7 +50,7 @@ static bool check_header(ElfFile *file, const char *name, GError **error)
         return symres_fail(error, "%s has too many sections", name);
     file->entry_point = header->e_entry;
     file->segment_count = header->e_phnum;
-    if (header->e_phoff % _Alignof(Elf64_Phdr) == 0)
+    if (header->e_phoff % alignof(Elf64_Phdr) == 0)
         file->segments = (const Elf64_Phdr *)file_copy_bytes(
             file->copy, header->e_phoff, file->segment_count * sizeof(Elf64_Phdr));
     return file->segments || symres_fail(error, "%s is damaged or cut short", name);
@@ -55,14 +58,14 @@ static bool check_header(ElfFile *file, const char *name, GError **error)
 
 static bool read_headers(ElfFile *file, GError **error)
 {
-    g_autofree char *name = g_strescape(file->path, NULL);
+    g_autofree char *name = g_strescape(file->path, nullptr);
     file->copy = file_copy_new(file->fd);
     if (!file->copy)
         return symres_fail(error, "cannot read %s: %s", name, g_strerror(errno));
     if (!check_header(file, name, error))
         return false;
     elf_version(EV_CURRENT);
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    file->elf = elf_begin(file->fd, ELF_C_READ, nullptr);
     return file->elf || symres_fail(error, "cannot read %s: %s", name, elf_errmsg(-1));
 }
 
@@ -71,7 +74,7 @@ ElfFile *elf_file_open(int fd, const char *path, GError **error)
     g_autoptr(ElfFile) file = g_rc_box_new0(ElfFile);
     file->fd = fd;
     file->path = g_strdup(path);
-    return read_headers(file, error) ? g_steal_pointer(&file) : NULL;
+    return read_headers(file, error) ? g_steal_pointer(&file) : nullptr;
 }
 
 ElfFile *elf_file_from_bytes(GBytes *image, const char *path, GError **error)
@@ -81,7 +84,7 @@ ElfFile *elf_file_from_bytes(GBytes *image, const char *path, GError **error)
     g_auto(Descriptor) fd = memfd_create("elf", MFD_CLOEXEC);
     if (fd < 0 || write(fd, bytes, size) != (ssize_t)size) {
         g_set_error(error, SYMRES_ERROR, 0, "cannot copy %s: %s", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     return elf_file_open(g_steal_fd(&fd), path, error);
 }
@@ -95,6 +98,7 @@ static void clear(void *data)
 {
     ElfFile *file = data;
     g_clear_pointer(&file->frames.table, file->frames.release);
+    g_clear_pointer(&file->sections, g_hash_table_unref);
     g_clear_pointer(&file->exports, g_hash_table_unref);
     g_clear_pointer(&file->relocations, g_hash_table_unref);
     g_free(file->build_id);
@@ -125,18 +129,31 @@ Elf *elf_file_libelf(const ElfFile *file)
     return file->elf;
 }
 
-static Elf_Scn *find_section(ElfFile *file, const char *name, GElf_Shdr *header)
+static GHashTable *index_sections(ElfFile *file)
 {
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    GElf_Shdr header;
     size_t names;
     if (elf_getshdrstrndx(file->elf, &names) != 0 ||
-        !gelf_getshdr(elf_getscn(file->elf, names), header) || header->sh_size > MAX_SECTION_SIZE ||
-        header->sh_flags & SHF_COMPRESSED)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, header) &&
-            g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) == 0)
-            return section;
-    return NULL;
+        !gelf_getshdr(elf_getscn(file->elf, names), &header) || header.sh_size > MAX_SECTION_SIZE ||
+        header.sh_flags & SHF_COMPRESSED)
+        return index;
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
+        char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : nullptr;
+        if (name && strnlen(name, MAX_SECTION_NAME) < MAX_SECTION_NAME &&
+            !g_hash_table_contains(index, name))
+            g_hash_table_insert(index, name, section);
+    }
+    return index;
+}
+
+static Elf_Scn *find_section(ElfFile *file, const char *name, GElf_Shdr *header)
+{
+    if (!file->sections)
+        file->sections = index_sections(file);
+    Elf_Scn *section = g_hash_table_lookup(file->sections, name);
+    return gelf_getshdr(section, header) ? section : nullptr;
 }
 
 bool elf_file_section(ElfFile *file, const char *name, AddressRange *range)
@@ -153,22 +170,34 @@ static Elf_Data *section_data(ElfFile *file, const char *name)
     GElf_Shdr header;
     Elf_Scn *section = find_section(file, name, &header);
     Elf_Data *data =
-        section && header.sh_size <= MAX_SECTION_SIZE ? elf_getdata(section, NULL) : NULL;
-    return data && data->d_buf ? data : NULL;
+        section && header.sh_size <= MAX_SECTION_SIZE ? elf_getdata(section, nullptr) : nullptr;
+    return data && data->d_buf ? data : nullptr;
 }
 
 const void *elf_file_section_data(ElfFile *file, const char *name, size_t *size)
 {
     const Elf_Data *data = section_data(file, name);
     *size = data ? data->d_size : 0;
-    return data ? data->d_buf : NULL;
+    return data ? data->d_buf : nullptr;
+}
+
+size_t elf_file_read_section(ElfFile *file, const char *name, uint64_t offset, void *buffer,
+                             size_t size)
+{
+    GElf_Shdr header;
+    if (!find_section(file, name, &header) || header.sh_size > MAX_SECTION_SIZE ||
+        offset >= header.sh_size)
+        return 0;
+    ssize_t got = pread(file->fd, buffer, MIN(size, header.sh_size - offset),
+                        (off_t)(header.sh_offset + offset));
+    return MAX(got, 0);
 }
 
 char *elf_build_id_text(const void *bytes, size_t size)
 {
     if (size < MIN_BUILD_ID || size > MAX_BUILD_ID)
-        return NULL;
-    GString *hex = g_string_new(NULL);
+        return nullptr;
+    GString *hex = g_string_new(nullptr);
     for (size_t i = 0; i < size; i++)
         g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
     return g_string_free(hex, false);
@@ -176,7 +205,7 @@ char *elf_build_id_text(const void *bytes, size_t size)
 
 const char *elf_file_build_id(ElfFile *file)
 {
-    Elf_Data *notes = file->build_id ? NULL : section_data(file, ".note.gnu.build-id");
+    Elf_Data *notes = file->build_id ? nullptr : section_data(file, ".note.gnu.build-id");
     GElf_Nhdr note;
     size_t name, id;
     if (notes && gelf_getnote(notes, 0, &note, &name, &id) && note.n_type == NT_GNU_BUILD_ID)
@@ -227,12 +256,12 @@ const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size)
 {
     uint64_t offset;
     return find_offset(file, address, size, &offset) ? file_copy_bytes(file->copy, offset, size)
-                                                     : NULL;
+                                                     : nullptr;
 }
 
 static GHashTable *index_relocations(ElfFile *file)
 {
-    GHashTable *index = g_hash_table_new(NULL, NULL);
+    GHashTable *index = g_hash_table_new(nullptr, nullptr);
     size_t size;
     const Elf64_Rela *relocations = elf_file_section_data(file, ".rela.dyn", &size);
     for (size_t i = 0; i < size / sizeof *relocations; i++)
@@ -250,7 +279,7 @@ static uint64_t relocated_value(ElfFile *file, const Elf64_Rela *relocation)
         return relocation->r_addend;
     ElfSymbols symbols = elf_file_symbols(file, ".dynsym");
     size_t index = ELF64_R_SYM(relocation->r_info);
-    const Elf64_Sym *symbol = index < symbols.count ? &symbols.entries[index] : NULL;
+    const Elf64_Sym *symbol = index < symbols.count ? &symbols.entries[index] : nullptr;
     return symbol && symbol->st_shndx != SHN_UNDEF &&
                    ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC
                ? symbol->st_value
@@ -289,7 +318,7 @@ ElfSymbols elf_file_symbols(ElfFile *file, const char *section)
 const char *elf_symbols_name(const ElfSymbols *symbols, size_t index)
 {
     size_t offset = index < symbols->count ? symbols->entries[index].st_name : 0;
-    return offset && offset < symbols->names_size ? symbols->names + offset : NULL;
+    return offset && offset < symbols->names_size ? symbols->names + offset : nullptr;
 }
 
 static GHashTable *index_exports(ElfFile *file)
@@ -315,7 +344,7 @@ bool elf_file_export(ElfFile *file, const char *name, AddressRange *range)
     const Elf64_Sym *symbol = g_hash_table_lookup(file->exports, name);
     if (symbol)
         *range = (AddressRange){symbol->st_value, symbol->st_value + symbol->st_size};
-    return symbol != NULL;
+    return symbol != nullptr;
 }
 
 void elf_file_export_symtab(ElfFile *file)

@@ -38,9 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
 
 const char *elf_file_path(const ElfFile *file);
 int elf_file_fd(const ElfFile *file);
-const char *elf_file_build_id(ElfFile *file); /* in hex, or NULL */
+const char *elf_file_build_id(ElfFile *file); /* in hex, or nullptr */
 
-/* A build id's bytes in hex, or NULL if they are too few or too many to be one. */
+/* A build id's bytes in hex, or nullptr if they are too few or too many to be one. */
 char *elf_build_id_text(const void *bytes, size_t size);
 
 /* What a process adds to the file's addresses, given one of its mappings of it. */
@@ -50,7 +50,7 @@ bool elf_file_section(ElfFile *file, const char *name, AddressRange *range);
 uint64_t elf_file_segment(const ElfFile *file, uint32_t type); /* its address, or 0 */
 uint64_t elf_file_entry_point(const ElfFile *file);
 
-/* The bytes at `address`, valid while the file is open; NULL unless all are in the file. */
+/* The bytes at `address`, valid while the file is open; nullptr unless all are in the file. */
 const uint8_t *elf_file_bytes(ElfFile *file, uint64_t address, size_t size);
 
 /* The pointer stored at `address`, after any relocation that leads into this file. */
@@ -59,8 +59,12 @@ bool elf_file_pointer(ElfFile *file, uint64_t address, uint64_t *value);
 /* For what this header does not offer. libelf reads with pread and never maps the file. */
 struct Elf *elf_file_libelf(const ElfFile *file);
 
-/* A section's contents, valid while the file is open; NULL if absent or past the size limit. */
+/* A section's contents, valid while the file is open; nullptr if absent or past the size limit. */
 const void *elf_file_section_data(ElfFile *file, const char *name, size_t *size);
+
+/* Reads a part of a section, and keeps no copy. Gives how many bytes there were. */
+size_t elf_file_read_section(ElfFile *file, const char *name, uint64_t offset, void *buffer,
+                             size_t size);
 
 typedef struct {
     const Elf64_Sym *entries;
@@ -71,7 +75,7 @@ typedef struct {
 
 /* The section ".dynsym" or ".symtab"; empty if it is absent or damaged. */
 ElfSymbols elf_file_symbols(ElfFile *file, const char *section);
-const char *elf_symbols_name(const ElfSymbols *symbols, size_t index); /* NULL if it has none */
+const char *elf_symbols_name(const ElfSymbols *symbols, size_t index); /* nullptr if it has none */
 
 /* A symbol that the file defines in its dynamic symbol table. */
 bool elf_file_export(ElfFile *file, const char *name, AddressRange *range);

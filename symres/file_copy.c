@@ -1,7 +1,6 @@
 #include "symres/file_copy.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,15 +22,15 @@ FileCopy *file_copy_new(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) < 0)
-        return NULL;
+        return nullptr;
     if (status.st_size == 0 || status.st_size > MAX_FILE_SIZE) {
         errno = status.st_size ? EFBIG : ENODATA;
-        return NULL;
+        return nullptr;
     }
-    uint8_t *bytes = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE,
+    uint8_t *bytes = mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bytes == MAP_FAILED)
-        return NULL;
+        return nullptr;
     madvise(bytes, status.st_size, MADV_NOHUGEPAGE); /* or each chunk could cost 2 MB */
     FileCopy *copy = g_malloc0(sizeof *copy + status.st_size / CHUNK + 1);
     copy->fd = fd;
@@ -62,14 +61,14 @@ static bool read_chunks(FileCopy *copy, size_t first, size_t end)
 const uint8_t *file_copy_bytes(FileCopy *copy, uint64_t offset, uint64_t size)
 {
     if (offset > copy->size || size > copy->size - offset || size > MAX_REQUEST)
-        return NULL;
+        return nullptr;
     size_t end = (offset + size + CHUNK - 1) / CHUNK;
     for (size_t chunk = offset / CHUNK; chunk < end; chunk++) {
         size_t first = chunk;
         while (chunk < end && !copy->present[chunk])
             chunk++;
         if (chunk > first && !read_chunks(copy, first, chunk))
-            return NULL;
+            return nullptr;
     }
     return copy->bytes + offset;
 }

@@ -28,9 +28,7 @@ struct KernelSymbols {
 };
 
 #define SET_CONSTANT(reg, value)                                                                   \
-    {                                                                                              \
-        .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (reg), .imm = (value)                      \
-    }
+    {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (reg), .imm = (value)}
 #define SET_MAP_ADDRESS(reg, map, offset)                                                          \
     {.code = BPF_LD | BPF_DW | BPF_IMM,                                                            \
      .dst_reg = (reg),                                                                             \
@@ -64,7 +62,7 @@ static int load_program(int query_map)
         {.code = BPF_JMP | BPF_EXIT},
     };
     return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "mprof_ksym", "Dual MIT/GPL", code,
-                         G_N_ELEMENTS(code), NULL);
+                         G_N_ELEMENTS(code), nullptr);
 }
 
 KernelSymbols *kernel_symbols_new(void)
@@ -99,10 +97,10 @@ const char *kernel_symbols_name(KernelSymbols *symbols, uint64_t address)
         bpf_map_update_elem(symbols->query_map, &ONLY_KEY, &query, BPF_ANY) ||
         bpf_prog_test_run_opts(symbols->program, &run) ||
         bpf_map_lookup_elem(symbols->query_map, &ONLY_KEY, &query))
-        return NULL;
+        return nullptr;
     /* The answer is `NAME`, `NAME [MODULE]`, or the address itself. */
     if (!query.name[0] || g_str_has_prefix(query.name, "0x"))
-        return NULL;
+        return nullptr;
     *strchrnul(query.name, ' ') = '\0';
     return g_string_chunk_insert_const(symbols->names, query.name);
 }

@@ -11,5 +11,6 @@ KernelSymbols *kernel_symbols_new(void);
 void kernel_symbols_free(KernelSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelSymbols, kernel_symbols_free)
 
-/* Lives as long as `symbols`. NULL if the kernel has no name for the address, or will not say. */
+/* Lives as long as `symbols`. nullptr if the kernel has no name for the address, or will not say.
+ */
 const char *kernel_symbols_name(KernelSymbols *symbols, uint64_t address);

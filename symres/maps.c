@@ -112,7 +112,7 @@ static int compare_address(const void *key, const void *element)
 const Mapping *maps_find(const Maps *maps, uint64_t address)
 {
     if (!maps_count(maps))
-        return NULL;
+        return nullptr;
     return bsearch(&address, maps->mappings->data, maps_count(maps), sizeof(Mapping),
                    compare_address);
 }

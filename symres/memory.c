@@ -59,20 +59,20 @@ static size_t rest_of_page(uint64_t address)
 
 char *memory_read_string(Memory *memory, uint64_t address, size_t limit)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     while (text->len <= limit) {
         char step[STRING_STEP];
         size_t extent = memory->extent ? memory->extent(memory, address) : rest_of_page(address);
         size_t size = MIN(sizeof step, extent);
         if (!memory_read(memory, address, step, size))
-            return NULL;
+            return nullptr;
         size_t length = strnlen(step, size);
         g_string_append_len(text, step, length);
         if (length < size && text->len <= limit)
             return g_string_free(g_steal_pointer(&text), false);
         address += size;
     }
-    return NULL;
+    return nullptr;
 }
 
 char *memory_read_name(Memory *memory, uint64_t address)
@@ -103,7 +103,7 @@ Memory *memory_open_process(pid_t pid, GError **error)
     if (fd < 0) {
         g_set_error(error, SYMRES_ERROR, 0, "cannot read the memory of process %d: %s", pid,
                     g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     ProcessMemory *process = g_new(ProcessMemory, 1);
     *process = (ProcessMemory){{.read = process_read, .release = process_release}, fd};
@@ -124,7 +124,7 @@ static const uint8_t *cached_page(MemoryCache *cache, uint64_t page)
         bool read = memory_read(cache->below, page, cache->pages[slot], MEMORY_PAGE_SIZE);
         cache->addresses[slot] = read ? page : 0;
     }
-    return cache->addresses[slot] ? cache->pages[slot] : NULL;
+    return cache->addresses[slot] ? cache->pages[slot] : nullptr;
 }
 
 static bool cache_read(Memory *memory, uint64_t address, void *buffer, size_t size)
@@ -180,7 +180,7 @@ static const Copy *find_copy(const MemoryOverlay *overlay, uint64_t address, siz
         if (offset < copy->size && size <= copy->size - offset)
             return copy;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool overlay_read(Memory *memory, uint64_t address, void *buffer, size_t size)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -44,7 +43,7 @@ uint32_t memory_read_u32(Memory *memory, uint64_t address);
 uint16_t memory_read_u16(Memory *memory, uint64_t address);
 uint8_t memory_read_u8(Memory *memory, uint64_t address);
 
-/* A C string of at most `limit` bytes, not checked to be UTF-8; NULL if unreadable or longer. */
+/* A C string of at most `limit` bytes, not checked to be UTF-8; nullptr if unreadable or longer. */
 char *memory_read_string(Memory *memory, uint64_t address, size_t limit);
 
 /* The same for the identifier that the `char *` at `address` points to. */

@@ -66,30 +66,30 @@ void module_cache_free(ModuleCache *cache)
     g_free(cache);
 }
 
-static gboolean is_unused(G_GNUC_UNUSED void *key, void *module, G_GNUC_UNUSED void *data)
+static gboolean is_unused([[maybe_unused]] void *key, void *module, [[maybe_unused]] void *data)
 {
     return ((Module *)module)->references == 1;
 }
 
 void module_cache_trim(ModuleCache *cache)
 {
-    g_hash_table_foreach_remove(cache->modules, is_unused, NULL);
+    g_hash_table_foreach_remove(cache->modules, is_unused, nullptr);
 }
 
-/* Takes `file`, which may be NULL. */
+/* Takes `file`, which may be nullptr. */
 static Module *add_module(ModuleCache *cache, const char *key, ElfFile *file, const Proc *proc)
 {
     if (!file)
-        return NULL;
+        return nullptr;
     if (++cache->added % MODULES_BETWEEN_TRIMS == 0)
         module_cache_trim(cache);
     Module *module = g_new0(Module, 1);
     module->references = 1;
     module->file = file;
     module->name = g_path_get_basename(elf_file_path(file));
-    module->proc = proc ? proc_ref(proc) : NULL;
+    module->proc = proc ? proc_ref(proc) : nullptr;
     module->symbols = native_symbols_new(file, module->proc);
-    module->aot_image = aot_image_detect(file) ? aot_image_open(file, &module->aot_error) : NULL;
+    module->aot_image = aot_image_detect(file) ? aot_image_open(file, &module->aot_error) : nullptr;
     module->is_runtime = mono_binary_detect(file);
     g_hash_table_insert(cache->modules, g_strdup(key), module);
     return module_ref(module);
@@ -98,14 +98,14 @@ static Module *add_module(ModuleCache *cache, const char *key, ElfFile *file, co
 Module *module_cache_open(ModuleCache *cache, int fd, const char *path, const Proc *proc)
 {
     /* The time and size tell a file from what has since been copied over it. */
-    struct stat status = {0};
+    struct stat status = {};
     (void)fstat(fd, &status);
     g_autofree char *key =
         g_strdup_printf("%lx %lx %lx %lx %lx", status.st_dev, status.st_ino, status.st_size,
                         status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
     Module *module = g_hash_table_lookup(cache->modules, key);
     if (!module)
-        return add_module(cache, key, elf_file_open(fd, path, NULL), proc);
+        return add_module(cache, key, elf_file_open(fd, path, nullptr), proc);
     close(fd);
     return module_ref(module);
 }
@@ -113,10 +113,10 @@ Module *module_cache_open(ModuleCache *cache, int fd, const char *path, const Pr
 Module *module_cache_open_runtime(ModuleCache *cache, const char *program)
 {
     g_autofree char *path = g_find_program_in_path(program);
-    g_autofree char *real_path = path ? realpath(path, NULL) : NULL;
-    int fd = real_path ? proc_open_path(NULL, real_path, NULL) : -1;
-    g_autoptr(Module) module = fd < 0 ? NULL : module_cache_open(cache, fd, real_path, NULL);
-    return module && module->is_runtime ? g_steal_pointer(&module) : NULL;
+    g_autofree char *real_path = path ? realpath(path, nullptr) : nullptr;
+    int fd = real_path ? proc_open_path(nullptr, real_path, nullptr) : -1;
+    g_autoptr(Module) module = fd < 0 ? nullptr : module_cache_open(cache, fd, real_path, nullptr);
+    return module && module->is_runtime ? g_steal_pointer(&module) : nullptr;
 }
 
 Module *module_cache_open_vdso(ModuleCache *cache, size_t size)
@@ -125,12 +125,12 @@ Module *module_cache_open_vdso(ModuleCache *cache, size_t size)
     if (module)
         return module_ref(module);
     /* Our own copy is the same, and the target cannot have changed it. */
-    g_autoptr(Memory) memory = memory_open_process(getpid(), NULL);
+    g_autoptr(Memory) memory = memory_open_process(getpid(), nullptr);
     g_autofree void *image = g_try_malloc(size);
     if (!memory || !image || !memory_read(memory, getauxval(AT_SYSINFO_EHDR), image, size))
-        return NULL;
+        return nullptr;
     g_autoptr(GBytes) bytes = g_bytes_new_take(g_steal_pointer(&image), size);
-    return add_module(cache, vdso_name, elf_file_from_bytes(bytes, vdso_name, NULL), NULL);
+    return add_module(cache, vdso_name, elf_file_from_bytes(bytes, vdso_name, nullptr), nullptr);
 }
 
 ElfFile *module_file(const Module *module)
@@ -155,7 +155,7 @@ AotImage *module_aot_image(const Module *module)
 
 const char *module_problem(const Module *module)
 {
-    return module->aot_error ? module->aot_error->message : NULL;
+    return module->aot_error ? module->aot_error->message : nullptr;
 }
 
 bool module_is_runtime(const Module *module)

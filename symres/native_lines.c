@@ -51,8 +51,8 @@ static Dwarf_Die *find_extent(const GArray *extents, uint64_t address)
 {
     Extent *extent = extents->len ? bsearch(&address, extents->data, extents->len, sizeof *extent,
                                             compare_address)
-                                  : NULL;
-    return extent ? &extent->die : NULL;
+                                  : nullptr;
+    return extent ? &extent->die : nullptr;
 }
 
 /* From the units themselves, since clang writes no .debug_aranges. */
@@ -61,7 +61,8 @@ static void index_units(NativeLines *lines)
     Dwarf_Die unit;
     size_t header_size;
     for (Dwarf_Off at = 0, next;
-         dwarf_nextcu(lines->main.dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0; at = next)
+         dwarf_nextcu(lines->main.dwarf, at, &next, &header_size, nullptr, nullptr, nullptr) == 0;
+         at = next)
         if (dwarf_offdie(lines->main.dwarf, at + header_size, &unit))
             add_extents(&unit, lines->units);
     g_array_sort(lines->units, compare_extents);
@@ -71,11 +72,12 @@ NativeLines *native_lines_open(ElfFile *file, const Proc *proc)
 {
     NativeLines *lines = g_new0(NativeLines, 1);
     lines->units = g_array_new(false, false, sizeof(Extent));
-    lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    lines->functions =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
     lines->strings = g_string_chunk_new(4096);
     if (!dwarf_file_open(&lines->main, file)) {
         native_lines_free(lines);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(ElfFile) shared = debug_file_find_shared(file, proc);
     if (shared && dwarf_file_open(&lines->shared, shared))
@@ -175,8 +177,8 @@ static void set_call_position(NativeLines *lines, Dwarf_Die *unit, Dwarf_Die *ca
     Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
         dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        set_position(lines, unit, dwarf_filesrc(files, file, NULL, NULL), line, caller);
+        dwarf_getsrcfiles(unit, &files, nullptr) == 0)
+        set_position(lines, unit, dwarf_filesrc(files, file, nullptr, nullptr), line, caller);
 }
 
 size_t native_lines_resolve(NativeLines *lines, uint64_t address, NativeFrame *frames,
@@ -187,7 +189,7 @@ size_t native_lines_resolve(NativeLines *lines, uint64_t address, NativeFrame *f
         return 1;
     size_t count = 1;
     const Dwarf_Die *function = find_function(lines, unit, address);
-    Dwarf_Die scope = function ? *function : (Dwarf_Die){0};
+    Dwarf_Die scope = function ? *function : (Dwarf_Die){};
     for (int depth = 0; function && depth < MAX_SCOPE_DEPTH && enter_scope(&scope, address);
          depth++) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
@@ -201,6 +203,6 @@ size_t native_lines_resolve(NativeLines *lines, uint64_t address, NativeFrame *f
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line;
     if (row && dwarf_lineno(row, &line) == 0)
-        set_position(lines, unit, dwarf_linesrc(row, NULL, NULL), line, &frames[count - 1]);
+        set_position(lines, unit, dwarf_linesrc(row, nullptr, nullptr), line, &frames[count - 1]);
     return count;
 }

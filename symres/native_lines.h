@@ -5,14 +5,15 @@
 #include "symres/proc.h"
 
 typedef struct {
-    const char *name; /* demangled; `file+0xstart` if stripped; NULL if its bounds are unknown */
-    const char *file; /* or NULL */
+    const char *name; /* demangled; `file+0xstart` if stripped; nullptr if its bounds are unknown */
+    const char *file; /* or nullptr */
     uint32_t line;    /* or 0 */
 } NativeFrame;
 
 typedef struct NativeLines NativeLines;
 
-/* Loads the DWARF, keeping a reference to `file`. NULL if there is none, or over 512 MB of it. */
+/* Loads the DWARF, keeping a reference to `file`. nullptr if there is none, or over 512 MB of it.
+ */
 NativeLines *native_lines_open(ElfFile *file, const Proc *proc);
 void native_lines_free(NativeLines *lines);
 

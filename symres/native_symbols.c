@@ -11,10 +11,10 @@
 
 struct NativeSymbols {
     ElfFile *file;
-    Proc *proc; /* or NULL */
+    Proc *proc; /* or nullptr */
     GStringChunk *names;
 
-    /* Each of these is NULL until it is first needed. */
+    /* Each of these is nullptr until it is first needed. */
     SymbolTable *table;
     ElfFile *debug_file; /* sought along with the table */
     NativeLines *lines;
@@ -25,7 +25,7 @@ NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc)
 {
     NativeSymbols *symbols = g_new(NativeSymbols, 1);
     *symbols = (NativeSymbols){.file = elf_file_ref(file),
-                               .proc = proc ? proc_ref(proc) : NULL,
+                               .proc = proc ? proc_ref(proc) : nullptr,
                                .names = g_string_chunk_new(4096)};
     return symbols;
 }
@@ -58,7 +58,7 @@ static const Elf64_Rela *find_relocation(ElfFile *file, const char *section, uin
     for (size_t i = 0; i < size / sizeof *relocations; i++)
         if (relocations[i].r_offset == address)
             return &relocations[i];
-    return NULL;
+    return nullptr;
 }
 
 /* The function that the PLT stub at `address` leads to. */
@@ -66,12 +66,12 @@ static const char *stub_target(NativeSymbols *symbols, uint64_t address)
 {
     uint64_t got_entry;
     if (!plt_find_got_entry(symbols->file, address, &got_entry))
-        return NULL;
+        return nullptr;
     const Elf64_Rela *relocation = find_relocation(symbols->file, ".rela.plt", got_entry);
     if (!relocation)
         relocation = find_relocation(symbols->file, ".rela.dyn", got_entry);
     if (!relocation)
-        return NULL;
+        return nullptr;
     /* A file's own `memcpy` and the like are known by the function that picks their variant. */
     if (ELF64_R_TYPE(relocation->r_info) == ELF_RELOCATION_INDIRECT)
         return symbol_table_starting(symbols->table, relocation->r_addend, relocation->r_addend);
@@ -87,11 +87,11 @@ static char *find_name(NativeSymbols *symbols, uint64_t address)
     symbol = stub_target(symbols, address);
     if (symbol) {
         g_autofree char *target = demangle(symbol);
-        return g_strconcat(target, "@plt", NULL);
+        return g_strconcat(target, "@plt", nullptr);
     }
     AddressRange function;
     if (!eh_frame_function(symbols->file, address, &function))
-        return NULL;
+        return nullptr;
     symbol = symbol_table_starting(symbols->table, function.start, address);
     if (symbol)
         return demangle(symbol);
@@ -104,7 +104,7 @@ const char *native_symbols_name(NativeSymbols *symbols, uint64_t address)
     if (!symbols->table)
         load_table(symbols);
     g_autofree char *name = find_name(symbols, address);
-    return name && *name ? g_string_chunk_insert_const(symbols->names, name) : NULL;
+    return name && *name ? g_string_chunk_insert_const(symbols->names, name) : nullptr;
 }
 
 size_t native_symbols_resolve(NativeSymbols *symbols, uint64_t address, NativeFrame *frames,

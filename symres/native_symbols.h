@@ -7,7 +7,7 @@ typedef struct NativeSymbols NativeSymbols;
 
 /*
  * Reads nothing yet, and keeps references to `file` and `proc`. A debug file is later sought inside
- * the root of `proc`, which may be NULL, then in our own.
+ * the root of `proc`, which may be nullptr, then in our own.
  */
 NativeSymbols *native_symbols_new(ElfFile *file, const Proc *proc);
 void native_symbols_free(NativeSymbols *symbols);

@@ -57,6 +57,6 @@ uint64_t path_key(const uint16_t *units, size_t length, PathSeparator separator)
 uint64_t path_key_of_text(const char *text, PathSeparator separator)
 {
     glong length;
-    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, &length, NULL);
+    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, nullptr, &length, nullptr);
     return units ? path_key(units, length, separator) : 0;
 }

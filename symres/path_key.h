@@ -1,7 +1,6 @@
 /* Recognises a path in the managed string that it came from, without keeping the string. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -21,8 +21,8 @@ struct PerfMap {
     Proc *proc;
     char *path;
     int64_t process_start;
-    char *refusal;       /* why the file is not used, or NULL */
-    PerfMapLines *lines; /* NULL until a file is accepted */
+    char *refusal;       /* why the file is not used, or nullptr */
+    PerfMapLines *lines; /* nullptr until a file is accepted */
     struct stat seen;    /* the file when it was last read */
     off_t offset;
     char tail[TAIL_SIZE]; /* the bytes before `offset` */
@@ -80,7 +80,7 @@ static bool was_appended_to(const PerfMap *map, int fd, const struct stat *statu
 static void read_new_lines(PerfMap *map, int fd, const struct stat *status)
 {
     if (!was_appended_to(map, fd, status)) {
-        refuse(map, NULL);
+        refuse(map, nullptr);
         map->lines = perf_map_lines_new();
         map->offset = 0;
     }
@@ -97,7 +97,7 @@ static void read_new_lines(PerfMap *map, int fd, const struct stat *status)
 
 static void catch_up(PerfMap *map)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_auto(Descriptor) fd = proc_open_own_file(map->proc, map->path, &error);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0) {
@@ -118,16 +118,16 @@ static void catch_up(PerfMap *map)
 const char *perf_map_name(PerfMap *map, uint64_t address)
 {
     catch_up(map);
-    return map->lines ? perf_map_lines_name(map->lines, address) : NULL;
+    return map->lines ? perf_map_lines_name(map->lines, address) : nullptr;
 }
 
 char *perf_map_notice(PerfMap *map)
 {
     catch_up(map);
     if (map->refusal)
-        return g_strconcat("ignored the perf map: ", map->refusal, NULL);
+        return g_strconcat("ignored the perf map: ", map->refusal, nullptr);
     size_t ignored = map->lines ? perf_map_lines_ignored(map->lines) : 0;
     return ignored ? g_strdup_printf("ignored %zu malformed or unfinished line%s of %s", ignored,
                                      ignored == 1 ? "" : "s", map->path)
-                   : NULL;
+                   : nullptr;
 }

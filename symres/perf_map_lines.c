@@ -1,7 +1,7 @@
 #include "symres/perf_map_lines.h"
 
 #include <errno.h>
-#include <stdbool.h>
+#include <stdckdint.h>
 
 enum {
     MAX_LINE = 65536
@@ -21,7 +21,7 @@ struct PerfMapLines {
 };
 
 /* Spans that overlap compare equal, so a lookup finds one that is in a new span's way. */
-static int compare_spans(const void *left, const void *right, G_GNUC_UNUSED void *data)
+static int compare_spans(const void *left, const void *right, [[maybe_unused]] void *data)
 {
     const Span *a = left, *b = right;
     return a->end <= b->start ? -1 : a->start >= b->end;
@@ -30,10 +30,10 @@ static int compare_spans(const void *left, const void *right, G_GNUC_UNUSED void
 PerfMapLines *perf_map_lines_new(void)
 {
     PerfMapLines *lines = g_new0(PerfMapLines, 1);
-    lines->spans = g_tree_new_full(compare_spans, NULL, g_free, NULL);
+    lines->spans = g_tree_new_full(compare_spans, nullptr, g_free, nullptr);
     lines->unsorted = g_array_new(false, false, sizeof(Span));
     lines->names = g_string_chunk_new(MAX_LINE);
-    lines->unfinished = g_string_new(NULL);
+    lines->unfinished = g_string_new(nullptr);
     return lines;
 }
 
@@ -83,10 +83,10 @@ static bool parse_line(PerfMapLines *lines, GString *line)
     char *cursor = g_strchomp(line->str);
     if (!*cursor)
         return true;
-    Span span = {0};
+    Span span = {};
     uint64_t size;
     if (!take_number(&cursor, &span.start) || !take_number(&cursor, &size) ||
-        !g_uint64_checked_add(&span.end, span.start, size))
+        ckd_add(&span.end, span.start, size))
         return false;
     cursor += strspn(cursor, " \t");
     /* Mono prints this for a trampoline that has no name. It still ends what was there before. */
@@ -118,7 +118,7 @@ const char *perf_map_lines_name(PerfMapLines *lines, uint64_t address)
         overwrite(lines, g_array_index(lines->unsorted, Span, i));
     g_array_set_size(lines->unsorted, 0);
     const Span *span = g_tree_lookup(lines->spans, &(Span){.start = address, .end = address + 1});
-    return span ? span->name : NULL;
+    return span ? span->name : nullptr;
 }
 
 size_t perf_map_lines_ignored(const PerfMapLines *lines)

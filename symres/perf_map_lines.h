@@ -13,7 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfMapLines, perf_map_lines_free)
 /* Takes the next piece of the file, cut anywhere. A line counts once its newline has come. */
 void perf_map_lines_add(PerfMapLines *lines, const char *text, size_t size);
 
-/* Lives as long as `lines`. NULL if no line covers `address`, or the last that does has no name. */
+/* Lives as long as `lines`. nullptr if no line covers `address`, or the last that does has no name.
+ */
 const char *perf_map_lines_name(PerfMapLines *lines, uint64_t address);
 
 /* How many lines are malformed, over 64 KB, or still unfinished. */

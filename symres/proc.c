@@ -34,14 +34,14 @@ static char *read_to_end(int folder, const char *name, size_t *size)
 {
     g_auto(Descriptor) fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
+        return nullptr;
+    g_autoptr(GString) text = g_string_new(nullptr);
     char buffer[READ_SIZE];
     ssize_t count;
     while ((count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer))) > 0)
         g_string_append_len(text, buffer, count);
     if (count < 0)
-        return NULL;
+        return nullptr;
     if (size)
         *size = text->len;
     return g_string_free(g_steal_pointer(&text), false);
@@ -51,8 +51,8 @@ static char *read_to_end(int folder, const char *name, size_t *size)
 static unsigned long status_field(const char *status, const char *label, unsigned long absent)
 {
     const char *line = strstr(status, label);
-    const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
-    return tab ? strtoul(tab + 1, NULL, 10) : absent;
+    const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : nullptr;
+    return tab ? strtoul(tab + 1, nullptr, 10) : absent;
 }
 
 static void explain_open_failure(pid_t pid, GError **error)
@@ -71,10 +71,10 @@ Proc *proc_open(pid_t pid, GError **error)
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     g_auto(Descriptor) folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_auto(Descriptor) root = folder < 0 ? -1 : openat(folder, "root", O_PATH | O_CLOEXEC);
-    g_autofree char *status = root < 0 ? NULL : read_to_end(folder, "status", NULL);
+    g_autofree char *status = root < 0 ? nullptr : read_to_end(folder, "status", nullptr);
     if (!status) {
         explain_open_failure(pid, error);
-        return NULL;
+        return nullptr;
     }
     Proc *proc = g_rc_box_new(Proc);
     *proc = (Proc){
@@ -127,13 +127,13 @@ char *proc_read_file(const Proc *proc, const char *name, size_t *size)
 
 int64_t proc_start_time(const Proc *proc)
 {
-    g_autofree char *text = proc_read_file(proc, "stat", NULL);
-    const char *name_end = text ? strrchr(text, ')') : NULL;
+    g_autofree char *text = proc_read_file(proc, "stat", nullptr);
+    const char *name_end = text ? strrchr(text, ')') : nullptr;
     g_auto(GStrv) fields = g_strsplit(name_end ? name_end + strlen(") ") : "", " ", -1);
     struct timespec uptime;
     if (g_strv_length(fields) <= START_TIME_FIELD || clock_gettime(CLOCK_BOOTTIME, &uptime) < 0)
         return 0;
-    int64_t ticks = g_ascii_strtoll(fields[START_TIME_FIELD], NULL, 10);
+    int64_t ticks = g_ascii_strtoll(fields[START_TIME_FIELD], nullptr, 10);
     return g_get_real_time() - microseconds(uptime) + ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
@@ -142,7 +142,7 @@ static GStrv read_command_line(int folder, const char *name)
     size_t size;
     g_autofree char *text = read_to_end(folder, name, &size);
     if (!text || !size)
-        return NULL;
+        return nullptr;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (const char *word = text; word < text + size; word += strlen(word) + 1)
         g_strv_builder_add(words, word);
@@ -164,7 +164,7 @@ static Maps *read_maps(int folder, const char *name)
 {
     size_t size;
     g_autofree char *text = read_to_end(folder, name, &size);
-    return text && size ? maps_parse(text, size) : NULL;
+    return text && size ? maps_parse(text, size) : nullptr;
 }
 
 /* Where the link `name` in /proc/PID leads, from our root or from that of its mount namespace. */
@@ -172,7 +172,7 @@ static char *read_link(const Proc *proc, const char *name)
 {
     char target[PATH_MAX];
     ssize_t size = readlinkat(proc->folder, name, target, sizeof target);
-    return size > 0 ? g_strndup(target, size) : NULL;
+    return size > 0 ? g_strndup(target, size) : nullptr;
 }
 
 Maps *proc_read_maps(const Proc *proc)
@@ -187,18 +187,18 @@ Maps *proc_read_maps(const Proc *proc)
 GArray *proc_list_threads(const Proc *proc)
 {
     struct dirent **entries;
-    int count = scandirat(proc->folder, "task", &entries, NULL, NULL);
+    int count = scandirat(proc->folder, "task", &entries, nullptr, nullptr);
     if (count < 0)
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
     for (int i = 0; i < count; i++) {
-        pid_t thread = strtol(entries[i]->d_name, NULL, 10);
+        pid_t thread = strtol(entries[i]->d_name, nullptr, 10);
         if (thread > 0)
             g_array_append_val(threads, thread);
         free(entries[i]);
     }
     free(entries);
-    return threads->len ? g_steal_pointer(&threads) : NULL;
+    return threads->len ? g_steal_pointer(&threads) : nullptr;
 }
 
 static char *absolute_path(const Proc *proc, const char *path)
@@ -208,8 +208,8 @@ static char *absolute_path(const Proc *proc, const char *path)
     g_autofree char *root = read_link(proc, "root");
     g_autofree char *folder = read_link(proc, "cwd");
     if (!root || !folder || !g_str_has_prefix(folder, root))
-        return NULL;
-    return g_build_filename("/", folder + strlen(root), path, NULL);
+        return nullptr;
+    return g_build_filename("/", folder + strlen(root), path, nullptr);
 }
 
 static int resolve(const Proc *proc, const char *path, bool follow_last, GError **error)
@@ -228,7 +228,7 @@ static int resolve(const Proc *proc, const char *path, bool follow_last, GError 
 
 int proc_resolve_path(const Proc *proc, const char *path)
 {
-    return resolve(proc, path, true, NULL);
+    return resolve(proc, path, true, nullptr);
 }
 
 int proc_open_path(const Proc *proc, const char *path, GError **error)
@@ -244,7 +244,7 @@ int proc_open_own_file(const Proc *proc, const char *path, GError **error)
     if (handle < 0)
         return -1;
     if (fstat(handle, &status) < 0)
-        return confined_path_refuse(error, path, errno, NULL);
+        return confined_path_refuse(error, path, errno, nullptr);
     if (status.st_uid != proc->uid && status.st_uid != 0)
         return confined_path_refuse(error, path, EPERM, "it belongs to another user");
     if (S_ISREG(status.st_mode) && status.st_nlink > 1)
@@ -258,12 +258,12 @@ int proc_open_own_file(const Proc *proc, const char *path, GError **error)
  */
 static bool maps_as(int fd, const Mapping *mapping)
 {
-    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    void *page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
     if (page == MAP_FAILED)
         return false;
     g_autoptr(Maps) maps = read_maps(AT_FDCWD, "/proc/self/maps");
     munmap(page, 1);
-    const Mapping *ours = maps ? maps_find(maps, (uintptr_t)page) : NULL;
+    const Mapping *ours = maps ? maps_find(maps, (uintptr_t)page) : nullptr;
     return ours && ours->device == mapping->device && ours->inode == mapping->inode;
 }
 
@@ -291,7 +291,7 @@ static int open_through_map_files(const Proc *proc, const Mapping *mapping)
     g_autofree char *name =
         g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     g_auto(Descriptor) handle = openat(proc->folder, name, O_PATH | O_CLOEXEC);
-    g_auto(Descriptor) fd = handle < 0 ? -1 : confined_path_open(handle, name, NULL);
+    g_auto(Descriptor) fd = handle < 0 ? -1 : confined_path_open(handle, name, nullptr);
     return fd >= 0 && has_mapped_inode(fd, mapping) ? g_steal_fd(&fd) : -1;
 }
 

@@ -21,7 +21,7 @@ pid_t proc_inner_pid(const Proc *proc); /* as the process sees itself */
 uid_t proc_uid(const Proc *proc);
 int64_t proc_start_time(const Proc *proc); /* as g_get_real_time(), to a clock tick; 0 once gone */
 
-/* These give NULL once the process has gone. */
+/* These give nullptr once the process has gone. */
 char *proc_read_file(const Proc *proc, const char *name, size_t *size); /* e.g. "task/7/stat" */
 GStrv proc_read_command_line(const Proc *proc);
 GStrv proc_peek_command_line(pid_t pid); /* without the cost of proc_open */
@@ -33,7 +33,7 @@ int proc_open_mapped(const Proc *proc, const Mapping *mapping, GError **error);
 
 /*
  * The file that the process would find at `path`. A descriptor, or -1 with a G_FILE_ERROR.
- * Links are followed as symres/confined_path.h says. A NULL `proc` stands for our own root.
+ * Links are followed as symres/confined_path.h says. A nullptr `proc` stands for our own root.
  */
 int proc_open_path(const Proc *proc, const char *path, GError **error);
 

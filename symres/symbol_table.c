@@ -95,7 +95,7 @@ static bool is_better_known(const SymbolTable *table, const Symbol *a, const Sym
 static const char *best_alias(const SymbolTable *table, size_t after, uint64_t address,
                               bool unsized)
 {
-    const Symbol *best = NULL;
+    const Symbol *best = nullptr;
     for (size_t back = 1; back <= MIN(after, MAX_ALIASES); back++) {
         const Symbol *symbol = symbol_at(table, after - back);
         if (symbol->start != symbol_at(table, after - 1)->start)
@@ -104,7 +104,7 @@ static const char *best_alias(const SymbolTable *table, size_t after, uint64_t a
         if (holds && (!best || is_better_known(table, symbol, best)))
             best = symbol;
     }
-    return best ? best->name : NULL;
+    return best ? best->name : nullptr;
 }
 
 const char *symbol_table_covering(const SymbolTable *table, uint64_t address)
@@ -116,6 +116,6 @@ const char *symbol_table_starting(const SymbolTable *table, uint64_t start, uint
 {
     size_t after = index_after(table, start);
     if (!after || symbol_at(table, after - 1)->start != start)
-        return NULL;
+        return nullptr;
     return best_alias(table, after, address, true);
 }

@@ -10,7 +10,7 @@ typedef struct SymbolTable SymbolTable;
 SymbolTable *symbol_table_new(ElfFile *file, ElfFile *debug_file);
 void symbol_table_free(SymbolTable *table);
 
-/* The symbol that holds `address`, or NULL. Of aliases, it is the one that people know. */
+/* The symbol that holds `address`, or nullptr. Of aliases, it is the one that people know. */
 const char *symbol_table_covering(const SymbolTable *table, uint64_t address);
 
 /* The same, given that its function starts at `start`, so that a symbol with no size will do. */

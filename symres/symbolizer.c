@@ -20,7 +20,8 @@ Symbolizer *symbolizer_new(AddressSpace *space, bool all_lines)
     symbolizer->space = space;
     symbolizer->all_lines = all_lines;
     symbolizer->assemblies = assembly_set_new(space);
-    symbolizer->aot_names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)aot_name_free);
+    symbolizer->aot_names =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)aot_name_free);
     symbolizer->perf_map = perf_map_new(address_space_proc(space));
     return symbolizer;
 }
@@ -58,18 +59,18 @@ void compiled_code_free(CompiledCode *code)
 static char *name_trampoline(Symbolizer *symbolizer, const Trampoline *trampoline)
 {
     const CodeRegion *region = address_space_find(symbolizer->space, trampoline->unnamed_target);
-    Symbol target[SYMBOL_INLINE_LIMIT] = {0};
+    Symbol target[SYMBOL_INLINE_LIMIT] = {};
     if (!region || !region->module)
         return trampoline->name;
     g_autofree char *name = trampoline->name;
-    symbolizer_resolve(symbolizer, NULL, trampoline->unnamed_target, NULL, target);
-    return g_strjoin(" ", name, target[0].name, NULL);
+    symbolizer_resolve(symbolizer, nullptr, trampoline->unnamed_target, nullptr, target);
+    return g_strjoin(" ", name, target[0].name, nullptr);
 }
 
 CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint64_t jit_info)
 {
     CompiledCode *code = g_new0(CompiledCode, 1);
-    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, nullptr);
     if (!runtime || !jit_info_read(mono_runtime_offsets(runtime), memory, jit_info, &code->info))
         return code;
 
@@ -86,7 +87,7 @@ CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint6
     code->name = g_steal_pointer(&method->full_name);
     code->class_name = g_steal_pointer(&method->class_name);
     code->name_space = g_steal_pointer(&method->name_space);
-    code->module = method->image ? g_strdup(method->image->assembly) : NULL;
+    code->module = method->image ? g_strdup(method->image->assembly) : nullptr;
     code->assembly = assembly_set_add(symbolizer->assemblies, method->image);
     code->token = method->wrapper ? 0 : method->token;
     return code;
@@ -95,7 +96,7 @@ CompiledCode *symbolizer_read_code(Symbolizer *symbolizer, Memory *memory, uint6
 GPtrArray *symbolizer_list_code(Symbolizer *symbolizer, Memory *memory)
 {
     g_autoptr(GArray) entries =
-        mono_runtime_list_code(address_space_runtime(symbolizer->space, NULL), memory);
+        mono_runtime_list_code(address_space_runtime(symbolizer->space, nullptr), memory);
     GPtrArray *codes = g_ptr_array_new_full(entries->len, (GDestroyNotify)compiled_code_free);
     for (guint i = 0; i < entries->len; i++)
         g_ptr_array_add(codes, symbolizer_read_code(symbolizer, memory,
@@ -124,11 +125,11 @@ static void add_line(Symbolizer *symbolizer, const KnownAssembly *assembly, uint
 
 static SequencePoints *read_points(Symbolizer *symbolizer, Memory *memory, const CompiledCode *code)
 {
-    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, nullptr);
     JitInfo now;
     if (!jit_info_read(mono_runtime_offsets(runtime), memory, code->info.address, &now) ||
         now.method != code->info.method || now.code_start != code->info.code_start)
-        return NULL;
+        return nullptr;
     /* Mono rebuilds its table of them as it grows, so cached pages of it may not fit together. */
     SequencePoints *points = sequence_points_read(runtime, memory, &now);
     return points ? points
@@ -179,12 +180,12 @@ static const AotName *find_aot_name(Symbolizer *symbolizer, Module *module, cons
 static bool resolve_aot(Symbolizer *symbolizer, Memory *memory, const CodeRegion *region,
                         uint64_t pc, Symbol *symbol)
 {
-    AotImage *image = region && region->module ? module_aot_image(region->module) : NULL;
+    AotImage *image = region && region->module ? module_aot_image(region->module) : nullptr;
     AotCode code;
     if (!image || !aot_image_find(image, pc - region->bias, &code))
         return false;
     uint64_t address = pc - region->bias;
-    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, nullptr);
     Trampoline stub;
     if (runtime && memory &&
         aot_stub_describe(runtime, memory, image, &code, region->bias, &stub)) {
@@ -207,7 +208,7 @@ static bool resolve_aot(Symbolizer *symbolizer, Memory *memory, const CodeRegion
     if (symbol->kind == SYMBOL_MANAGED && name->assembly) {
         symbol->has_il_offset = aot_image_il_offset(image, &code, address, &symbol->il_offset);
         add_line(symbolizer,
-                 assembly_set_find(symbolizer->assemblies, NULL, assembly_mvid(name->assembly)),
+                 assembly_set_find(symbolizer->assemblies, nullptr, assembly_mvid(name->assembly)),
                  name->token, symbol);
     }
     return true;
@@ -223,7 +224,7 @@ static bool has_small_dwarf(const Module *module)
 static size_t resolve_native(const Symbolizer *symbolizer, Module *module, uint64_t address,
                              Symbol *symbols)
 {
-    NativeFrame frames[SYMBOL_INLINE_LIMIT] = {0};
+    NativeFrame frames[SYMBOL_INLINE_LIMIT] = {};
     size_t count = 1;
     if (symbolizer->all_lines || has_small_dwarf(module))
         count =
@@ -242,9 +243,9 @@ static size_t resolve_native(const Symbolizer *symbolizer, Module *module, uint6
 /* Code that is in no file and in no table: one of Mono's stubs, or another runtime's work. */
 static Symbol resolve_anonymous(Symbolizer *symbolizer, Memory *memory, uint64_t pc)
 {
-    MonoRuntime *runtime = address_space_runtime(symbolizer->space, NULL);
+    MonoRuntime *runtime = address_space_runtime(symbolizer->space, nullptr);
     Trampoline trampoline;
-    if (runtime && trampoline_describe(runtime, memory, pc, NULL, &trampoline)) {
+    if (runtime && trampoline_describe(runtime, memory, pc, nullptr, &trampoline)) {
         symbolizer->stub_name = name_trampoline(symbolizer, &trampoline);
         return (Symbol){.kind = SYMBOL_TRAMPOLINE, .name = symbolizer->stub_name};
     }

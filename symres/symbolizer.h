@@ -14,7 +14,7 @@ typedef enum {
     SYMBOL_NATIVE,
 } SymbolKind;
 
-/* Any string may be NULL. */
+/* Any string may be nullptr. */
 typedef struct {
     const char *name, *module, *class_name, *name_space, *file;
     SymbolKind kind;
@@ -27,7 +27,7 @@ typedef struct {
     JitInfo info;
     SymbolKind kind;
     char *name, *module, *class_name, *name_space;
-    const KnownAssembly *assembly; /* or NULL */
+    const KnownAssembly *assembly; /* or nullptr */
     uint32_t token;
     bool points_read;
     SequencePoints *points;

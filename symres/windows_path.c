@@ -54,7 +54,7 @@ static void listing_free(void *listing)
 WindowsPaths *windows_paths_new(void)
 {
     WindowsPaths *paths = g_new0(WindowsPaths, 1);
-    paths->listings = g_hash_table_new_full(listing_hash, listing_equal, listing_free, NULL);
+    paths->listings = g_hash_table_new_full(listing_hash, listing_equal, listing_free, nullptr);
     return paths;
 }
 
@@ -67,9 +67,9 @@ void windows_paths_free(WindowsPaths *paths)
 /* As NTFS compares names: one character at a time, so that ß is not SS, and in no locale. */
 static char *upper_case(const char *name)
 {
-    if (g_str_is_ascii(name) || !g_utf8_validate(name, -1, NULL))
+    if (g_str_is_ascii(name) || !g_utf8_validate(name, -1, nullptr))
         return g_ascii_strup(name, -1);
-    GString *upper = g_string_new(NULL);
+    GString *upper = g_string_new(nullptr);
     for (; *name; name = g_utf8_next_char(name))
         g_string_append_unichar(upper, g_unichar_toupper(g_utf8_get_char(name)));
     return g_string_free(upper, false);
@@ -79,7 +79,7 @@ static GHashTable *read_spellings(int handle)
 {
     GHashTable *spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_auto(Descriptor) fd = openat(handle, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    DIR *folder = fd < 0 ? nullptr : fdopendir(fd);
     if (!folder)
         return spellings;
     g_steal_fd(&fd);
@@ -88,7 +88,7 @@ static GHashTable *read_spellings(int handle)
         char *key = upper_case(entry->d_name);
         const char *others = g_hash_table_lookup(spellings, key);
         if (!others || strlen(others) < PATH_MAX)
-            g_hash_table_insert(spellings, key, g_strjoin("/", entry->d_name, others, NULL));
+            g_hash_table_insert(spellings, key, g_strjoin("/", entry->d_name, others, nullptr));
         else
             g_free(key);
     }
@@ -108,7 +108,7 @@ static const Listing *list_folder(Search *search, int handle)
 {
     struct stat folder;
     if (handle < 0 || fstat(handle, &folder) < 0 || !S_ISDIR(folder.st_mode))
-        return NULL;
+        return nullptr;
     WindowsPaths *paths = search->paths;
     Listing fresh = {folder.st_dev, folder.st_ino, .listed_at = g_get_real_time()};
     Listing *listing = g_hash_table_lookup(paths->listings, &fresh);
@@ -171,7 +171,7 @@ static bool search_below(Search *search, int folder, char **parts)
         return true;
     const Listing *listing = list_folder(search, folder);
     g_autofree char *key = upper_case(*parts);
-    const char *spellings = listing ? g_hash_table_lookup(listing->spellings, key) : NULL;
+    const char *spellings = listing ? g_hash_table_lookup(listing->spellings, key) : nullptr;
     g_auto(GStrv) names = g_strsplit(spellings ? spellings : "", "/", 0);
     for (char **name = names; *name; name++)
         if (strcmp(*name, *parts) != 0 && try_name(search, *name, parts + 1))
@@ -182,8 +182,8 @@ static bool search_below(Search *search, int folder, char **parts)
 /* Windows drops "." and ".." from the text, before it looks at any folder. */
 static char *normalise(const char *path, bool folder_only)
 {
-    g_autofree char *rooted = g_strconcat("/./", path, NULL); /* POSIX keeps a leading "//" */
-    g_autofree char *whole = g_canonicalize_filename(rooted, NULL);
+    g_autofree char *rooted = g_strconcat("/./", path, nullptr); /* POSIX keeps a leading "//" */
+    g_autofree char *whole = g_canonicalize_filename(rooted, nullptr);
     return folder_only ? g_path_get_dirname(whole) : g_steal_pointer(&whole);
 }
 
@@ -192,10 +192,10 @@ static char *search_from_root(Search *search, const char *path, bool folder_only
     g_autofree char *slashed = g_strdelimit(g_strdup(path), "\\", '/');
     g_autofree char *normal = normalise(slashed, folder_only);
     g_auto(GStrv) parts = g_strsplit(normal + 1, "/", 0);
-    g_autoptr(GString) found = search->found = g_string_new(NULL);
+    g_autoptr(GString) found = search->found = g_string_new(nullptr);
     g_auto(Descriptor) root = resolve_found(search);
     return root >= 0 && search_below(search, root, parts) ? g_strdup(found->len ? found->str : "/")
-                                                          : NULL;
+                                                          : nullptr;
 }
 
 /* Mono takes "C:\x" and "\x" as relative, and puts a folder before them. Gives the "\x". */
@@ -207,18 +207,18 @@ static const char *windows_root(const char *path)
         if (g_ascii_isalpha(slash[1]) && slash[2] == ':' && (slash[3] == '\\' || slash[3] == '/'))
             return slash + 3;
     }
-    return NULL;
+    return nullptr;
 }
 
 char *windows_paths_find(WindowsPaths *paths, const Proc *proc, const char *asked, bool folder_only,
                          int64_t asked_at)
 {
     if (*asked != '/')
-        return NULL;
-    Search search = {paths, proc, asked_at, NULL, 0};
+        return nullptr;
+    Search search = {paths, proc, asked_at, nullptr, 0};
     g_autofree char *found = search_from_root(&search, asked, folder_only);
     if (!found && windows_root(asked))
         found = search_from_root(&search, windows_root(asked), folder_only);
     g_autofree char *as_asked = normalise(asked, folder_only);
-    return found && strcmp(found, as_asked) != 0 ? g_steal_pointer(&found) : NULL;
+    return found && strcmp(found, as_asked) != 0 ? g_steal_pointer(&found) : nullptr;
 }

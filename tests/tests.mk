@@ -36,9 +36,9 @@ e2e: all tools
 $(BUILD)/unit-tests: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SRC) $(LIBRARY_SRC))
 	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
-$(BUILD)/sanitized/%.o: %.c | $(PROTO_C)
+$(BUILD)/sanitized/%.o: %.c | compiler $(PROTO_C)
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(SANITIZE) -MD -MP -c -o $@ $<
+	$(CC) $(GCC_COMPILE) $(SANITIZE) -MD -MP -c -o $@ $<
 
 C_FILES := $(call find,bpf loader reports symres tests,*.[ch])
 
@@ -48,11 +48,11 @@ lint-scripts:
 	$(PYTHON) -m flake8 tests scripts
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format-22 -i $(C_FILES)
 
 $(BUILD)/lint/%.ok: % .clang-format .clang-tidy | $(PROTO_C) $(SKELETON)
 	@mkdir -p $(@D)
-	clang-format --dry-run --Werror $<
-	$(if $(filter %.c,$<),@clang-tidy --quiet $< -- \
+	clang-format-22 --dry-run --Werror $<
+	$(if $(filter %.c,$<),@clang-tidy-22 --quiet $< -- \
 	    $(if $(filter %.bpf.c,$<),$(BPF_COMPILE),$(COMPILE)) > $@.log 2>&1 || { cat $@.log; false; })
 	@touch $@

@@ -7,7 +7,6 @@
 #include <asm/ptrace.h>
 #include <linux/bpf.h>
 #include <linux/types.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

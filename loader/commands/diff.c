@@ -27,7 +27,7 @@ static bool keep_shared_events(Report *before, Report *after, const Format *form
 
 static int run(const Command *command, int argc, char **argv, GError **error)
 {
-    g_auto(ReportRequest) request = {0};
+    g_auto(ReportRequest) request = {};
     g_autoptr(Profile) old_profile = profile_new(), new_profile = profile_new();
     Report before, after;
     bool done = report_request_parse(&request, command, true, &argc, &argv, error) &&

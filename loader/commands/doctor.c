@@ -34,7 +34,7 @@ static void G_GNUC_PRINTF(4, 5)
 /* Loads and starts the event's programs, with no process to watch. */
 static void check_event(Checkup *checkup, const Source *source)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     SessionOptions options = {.events = 1U << source->event, .frequency = DEFAULT_FREQUENCY};
     g_autoptr(Session) session = session_new(&options, &error);
     const char *name = event_name(source->event);
@@ -49,7 +49,7 @@ static void check_kernel(Checkup *checkup)
     struct utsname machine;
     uname(&machine);
     printf("Kernel %s, %s\n", machine.release, machine.machine);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!programs_check_kernel(&error)) {
         say(checkup, BLOCKED, "BPF", "%s", error->message);
         return;
@@ -82,7 +82,7 @@ static void say_sites(Checkup *checkup, const char *event, const GArray *sites, 
 
 static void check_runtime_file(Checkup *checkup, Module *module)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const MonoBinary *binary = module_binary(module, &error);
     if (!binary) {
         say(checkup, LIMITED, "runtime", "%s; start it with --jitmap to get names", error->message);
@@ -97,7 +97,7 @@ static void check_runtime_file(Checkup *checkup, Module *module)
         g_clear_error(&error);
     }
     g_autoptr(AllocSites) allocator = alloc_sites_find(binary, module_probe_sites(module), &error);
-    say_sites(checkup, "allocator", allocator ? allocator->sites : NULL, error);
+    say_sites(checkup, "allocator", allocator ? allocator->sites : nullptr, error);
 }
 
 static void check_files(Checkup *checkup, const AddressSpace *space)
@@ -114,7 +114,7 @@ static void check_files(Checkup *checkup, const AddressSpace *space)
 static void check_process(Checkup *checkup, pid_t pid)
 {
     printf("Process %d\n", pid);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(AddressSpace) space = address_space_open(pid, &error);
     if (!space) {
         say(checkup, BLOCKED, "access", "%s", error->message);
@@ -147,7 +147,7 @@ static int run(const Command *command, int argc, char **argv, GError **error)
     int pid = 0;
     const GOptionEntry options[] = {
         {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "Check this process and its runtime", "PID"},
-        {0},
+        {},
     };
     if (!command_parse(command, options, 0, &argc, &argv, error))
         return STATUS_USAGE;

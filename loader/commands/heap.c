@@ -32,15 +32,16 @@ static bool take(pid_t pid, const char *output, bool objects, bool quiet, GError
 static int run(const Command *command, int argc, char **argv, GError **error)
 {
     int pid = 0;
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     gboolean memory_only = false, quiet = false;
     const GOptionEntry options[] = {
         {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "The process", "PID"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Default: APP-DATE-TIME.mprof", "FILE"},
         {"memory-only", 0, 0, G_OPTION_ARG_NONE, &memory_only,
-         "Only split the process's memory, without pausing it", NULL},
-        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Save the snapshot and print nothing", NULL},
-        {0},
+         "Only split the process's memory, without pausing it", nullptr},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Save the snapshot and print nothing",
+         nullptr},
+        {},
     };
     bool done = command_parse(command, options, 0, &argc, &argv, error) &&
                 (pid > 0 || usage_fail(error, "name the process with --pid PID")) &&

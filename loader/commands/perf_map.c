@@ -15,9 +15,9 @@ enum {
 
 typedef struct {
     CodeMap *map;
-    const PerfMapFile *file; /* or NULL, to write to `output` */
+    const PerfMapFile *file; /* or nullptr, to write to `output` */
     const char *output;
-    char *written; /* the text last written, or NULL */
+    char *written; /* the text last written, or nullptr */
 } Publisher;
 
 static char *write_output(const char *path, const char *text, GError **error)
@@ -27,7 +27,7 @@ static char *write_output(const char *path, const char *text, GError **error)
                    (dprintf(output_file_fd(file), "%s", text) >= 0 ||
                     loader_fail(error, "cannot write %s: %s", path, g_strerror(errno))) &&
                    output_file_keep(file, error);
-    return written ? g_strdup(path) : NULL;
+    return written ? g_strdup(path) : nullptr;
 }
 
 static bool publish(Publisher *publisher, GError **error)
@@ -51,7 +51,7 @@ static bool pause_after(gint64 work_us, const sigset_t *signals)
 {
     gint64 us = MAX(SHORTEST_PAUSE_US, work_us * PAUSE_PER_WORK);
     struct timespec pause = {us / G_USEC_PER_SEC, us % G_USEC_PER_SEC * 1000};
-    return sigtimedwait(signals, NULL, &pause) > 0;
+    return sigtimedwait(signals, nullptr, &pause) > 0;
 }
 
 static bool keep_current(Publisher *publisher, pid_t pid, bool follow, GError **error)
@@ -61,7 +61,7 @@ static bool keep_current(Publisher *publisher, pid_t pid, bool follow, GError **
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
 
     for (bool last = !follow;;) {
         gint64 start = g_get_monotonic_time();
@@ -79,11 +79,11 @@ static bool keep_current(Publisher *publisher, pid_t pid, bool follow, GError **
 static bool map_process(pid_t pid, const char *output, bool follow, GError **error)
 {
     g_autoptr(AddressSpace) space = address_space_open(pid, error);
-    MonoRuntime *runtime = space ? address_space_runtime(space, error) : NULL;
+    MonoRuntime *runtime = space ? address_space_runtime(space, error) : nullptr;
     if (!runtime)
         return false;
     g_autoptr(PerfMapFile) file =
-        output ? NULL : perf_map_file_new(address_space_proc(space), error);
+        output ? nullptr : perf_map_file_new(address_space_proc(space), error);
     if (!output && !file)
         return false;
     g_autoptr(CodeMap) map = code_map_new(space, runtime);
@@ -97,14 +97,14 @@ static int run(const Command *command, int argc, char **argv, GError **error)
 {
     int pid = 0;
     gboolean follow = false;
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     const GOptionEntry options[] = {
         {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "The Mono process", "PID"},
         {"follow", 'f', 0, G_OPTION_ARG_NONE, &follow,
-         "Keep the map current until Ctrl-C or until the process exits", NULL},
+         "Keep the map current until Ctrl-C or until the process exits", nullptr},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to FILE instead of /tmp/perf-PID.map", "FILE"},
-        {0},
+        {},
     };
     bool done = command_parse(command, options, 0, &argc, &argv, error) &&
                 (pid > 0 || usage_fail(error, "name the process with --pid PID")) &&

@@ -18,7 +18,7 @@ typedef struct {
     RecordRequest request;
     SignalWatch signals;
     Session *session;
-    Launch *launch; /* NULL when attached */
+    Launch *launch; /* nullptr when attached */
     RecordingOutput *output;
     Descriptor target; /* readable once it has ended; -1 with --name */
 } Recording;
@@ -147,10 +147,10 @@ static int run(const Command *command, int argc, char **argv, GError **error)
         return STATUS_FAILURE;
 
     /* A failure is told at once, since a launched program may run on for long. */
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     bool recorded = record(&recording, &failure);
     g_clear_pointer(&recording.session, session_free);
-    const char *path = recorded ? recording_output_path(recording.output) : NULL;
+    const char *path = recorded ? recording_output_path(recording.output) : nullptr;
     bool one_file = recorded && !request->rotation.every;
     if (!recorded)
         command_notice("%s", failure->message);

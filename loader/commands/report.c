@@ -14,7 +14,7 @@ static bool find_newest_recording(char **newest, GError **error)
     g_autoptr(GDir) folder = g_dir_open(".", 0, error);
     if (!folder)
         return false;
-    struct timespec latest = {0};
+    struct timespec latest = {};
     for (const char *name; (name = g_dir_read_name(folder));) {
         struct stat status;
         if (!g_str_has_suffix(name, ".mprof") || stat(name, &status) != 0 ||
@@ -33,17 +33,17 @@ static bool find_newest_recording(char **newest, GError **error)
 
 static int run(const Command *command, int argc, char **argv, GError **error)
 {
-    g_auto(ReportRequest) request = {0};
-    g_autofree char *newest = NULL;
+    g_auto(ReportRequest) request = {};
+    g_autofree char *newest = nullptr;
     g_autoptr(Profile) profile = profile_new();
     Report report;
     bool done =
         report_request_parse(&request, command, false, &argc, &argv, error) &&
         (argc > 1 || find_newest_recording(&newest, error)) &&
-        recording_read_merged(profile, newest ? (char *[]){newest, NULL} : argv + 1, error) &&
+        recording_read_merged(profile, newest ? (char *[]){newest, nullptr} : argv + 1, error) &&
         report_prepare(&report, profile, &request.options, error) &&
         (!request.format->one_event || report_choose_event(&report, error)) &&
-        report_request_write(&request, NULL, &report, error);
+        report_request_write(&request, nullptr, &report, error);
     return done ? STATUS_OK : STATUS_FAILURE;
 }
 

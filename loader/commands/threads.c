@@ -24,20 +24,20 @@ static bool print(const char *text, GError **error)
 static int run(const Command *command, int argc, char **argv, GError **error)
 {
     int pid = 0;
-    g_autofree char *format = NULL;
+    g_autofree char *format = nullptr;
     gboolean all = false;
     const GOptionEntry entries[] = {
         {"pid", 'p', 0, G_OPTION_ARG_INT, &pid, "The Mono process", "PID"},
         {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (the default) or json", "FORMAT"},
-        {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "List every thread of a large group", NULL},
-        {0},
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "List every thread of a large group", nullptr},
+        {},
     };
     if (!command_parse(command, entries, 0, &argc, &argv, error) ||
         !check_arguments(pid, format, error))
         return STATUS_FAILURE;
 
     g_autoptr(Session) session = session_new(&(SessionOptions){.extra_group = "task"}, error);
-    Process *process = session ? session_attach(session, pid, true, error) : NULL;
+    Process *process = session ? session_attach(session, pid, true, error) : nullptr;
     if (!process || !address_space_runtime(process->space, error))
         return STATUS_FAILURE;
     if (!process->runtime) {

@@ -28,7 +28,7 @@ typedef struct {
     Session *session;
     History *history;
     LiveData data;
-    Screen *screen; /* NULL for plain text */
+    Screen *screen; /* nullptr for plain text */
     bool saving;
 } Top;
 
@@ -45,13 +45,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Top, top_clear)
 static bool parse(const Command *command, int argc, char **argv, SessionArguments *arguments,
                   Top *top, GError **error)
 {
-    g_autofree char *duration = NULL;
+    g_autofree char *duration = nullptr;
     const GOptionEntry own[] = {
         {"duration", 'd', 0, G_OPTION_ARG_STRING, &duration, "Stop after this long: 30, 30s, 2m",
          "TIME"},
         {"rows", 'n', 0, G_OPTION_ARG_INT, &top->rows, "Rows in each table of plain text (10)",
          "N"},
-        {0},
+        {},
     };
     g_autofree GOptionEntry *entries = session_arguments_entries(arguments, own);
     if (!command_parse(command, entries, 0, &argc, &argv, error))
@@ -110,7 +110,7 @@ static bool print_plain(Top *top, size_t intervals, size_t rows, GError **error)
 /* A file that cannot be written is no reason to stop watching. */
 static void save(Top *top)
 {
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     g_autofree char *outcome = history_save(top->history, top->data.application, &failure);
     if (top->screen)
         screen_say(top->screen, outcome ?: failure->message);
@@ -181,7 +181,7 @@ static bool finish(Top *top, GError **error)
         save(top);
     }
     if (had_screen && has_ended(top))
-        print_plain(top, PARTING_INTERVALS, PARTING_ROWS, NULL);
+        print_plain(top, PARTING_INTERVALS, PARTING_ROWS, nullptr);
     for (size_t i = 0; i < top->data.notices->len; i++)
         command_notice("%s", (char *)top->data.notices->pdata[i]);
     if (has_ended(top))
@@ -191,7 +191,7 @@ static bool finish(Top *top, GError **error)
 
 static int run(const Command *command, int argc, char **argv, GError **error)
 {
-    g_auto(SessionArguments) arguments = {0};
+    g_auto(SessionArguments) arguments = {};
     g_auto(Top) top = {.rows = PLAIN_ROWS};
     if (!parse(command, argc, argv, &arguments, &top, error))
         return STATUS_USAGE;

@@ -77,14 +77,14 @@ HeapSpaces *capture_survey(AddressSpace *space, const HeapTarget *target, GError
             return spaces;
     }
     fail_unreadable(space, target, error);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Before the pause ---- */
 
 static char *spell_bytes(uint64_t bytes)
 {
-    Cell cell = cell_bytes(NULL, NULL, bytes);
+    Cell cell = cell_bytes(nullptr, nullptr, bytes);
     return cell_format(&cell);
 }
 
@@ -135,7 +135,7 @@ static bool is_on_own_stack(const MonoThread *thread, const PausedThread *paused
  */
 static bool is_unsettled(const Attempt *attempt, Memory *memory, const PausedThread *paused)
 {
-    g_auto(MonoThread) thread = {0};
+    g_auto(MonoThread) thread = {};
     if (!read_thread(attempt, memory, paused, &thread))
         return false;
     const CodeRegion *code = address_space_find(attempt->space, paused->registers.pc);
@@ -174,9 +174,9 @@ static AddressRange stack_in_use(const Attempt *attempt, Memory *memory, const M
         return (AddressRange){mapped ? sp - STACK_RED_ZONE : sp, thread->stack_high};
     }
     g_autoptr(Maps) maps = proc_read_maps(address_space_proc(attempt->space));
-    const Mapping *top = maps ? maps_find(maps, thread->stack_high - 1) : NULL;
+    const Mapping *top = maps ? maps_find(maps, thread->stack_high - 1) : nullptr;
     return top ? (AddressRange){MAX(top->start, thread->stack_low), thread->stack_high}
-               : (AddressRange){0};
+               : (AddressRange){};
 }
 
 static HeapRoots *read_roots(const Attempt *attempt, Pause *pause)
@@ -186,7 +186,7 @@ static HeapRoots *read_roots(const Attempt *attempt, Pause *pause)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < paused_threads->len; i++) {
         const PausedThread *paused = &g_array_index(paused_threads, PausedThread, i);
-        g_auto(MonoThread) thread = {0};
+        g_auto(MonoThread) thread = {};
         if (!read_thread(attempt, pause_memory(pause), paused, &thread) || !thread.internal)
             continue;
         char *name = thread.name ? g_strdup(thread.name)
@@ -199,17 +199,18 @@ static HeapRoots *read_roots(const Attempt *attempt, Pause *pause)
                             paused->registers.words, REGISTER_WORDS};
         g_array_append_val(threads, found);
     }
-    return threads->len ? heap_roots_read(attempt->target, pause_memory(pause), threads) : NULL;
+    return threads->len ? heap_roots_read(attempt->target, pause_memory(pause), threads) : nullptr;
 }
 
-/* A text that differs once any of the domains has been unloaded; NULL if one is being freed now. */
+/* A text that differs once any of the domains has been unloaded; nullptr if one is being freed now.
+ */
 static char *identify_domains(const GArray *domains, Memory *memory)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (guint i = 0; i < domains->len; i++) {
         uint64_t domain = g_array_index(domains, uint64_t, i);
         if (memory_read_u32(memory, domain + DOMAIN_STATE) == DOMAIN_STATE_UNLOADED)
-            return NULL;
+            return nullptr;
         g_string_append_printf(text, "%u ", memory_read_u32(memory, domain + DOMAIN_SERIAL));
     }
     return g_string_free(g_steal_pointer(&text), false);
@@ -272,8 +273,8 @@ static Outcome mark(Attempt *attempt, HeapRoots *roots, const char *domains)
 
 static Outcome try_once(Attempt *attempt, GError **error)
 {
-    g_autoptr(HeapRoots) roots = NULL;
-    g_autofree char *domains = NULL;
+    g_autoptr(HeapRoots) roots = nullptr;
+    g_autofree char *domains = nullptr;
     await_mutator(attempt->target, address_space_memory(attempt->space));
 
     uint64_t start = clock_now();
@@ -323,8 +324,8 @@ bool capture_heap(AddressSpace *space, HeapTarget *target, const HeapSpaces *sur
     /* Learns their layout now, rather than during the pause. */
     g_array_unref(mono_threads_list(threads, address_space_memory(space), proc));
 
-    *capture = (Capture){0};
-    Attempt attempt = {space, target, capture, proc_pid(proc), runtime, threads, NULL, false};
+    *capture = (Capture){};
+    Attempt attempt = {space, target, capture, proc_pid(proc), runtime, threads, nullptr, false};
     free_memory_volunteer();
     bool done = reserve(&attempt, survey, error) && keep_trying(&attempt, error);
     heap_copy_free(attempt.copy);

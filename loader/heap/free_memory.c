@@ -23,8 +23,9 @@ static const Hierarchy hierarchies[] = {
 static uint64_t read_number(const char *folder, const char *name, const char *label,
                             uint64_t absent)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
-    const char *found = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    g_autofree char *path = g_build_filename(folder, name, nullptr), *text = nullptr;
+    const char *found =
+        g_file_get_contents(path, &text, nullptr, nullptr) ? strstr(text, label) : nullptr;
     if (!found)
         return absent;
     char *end;
@@ -38,7 +39,7 @@ static uint64_t free_in_groups(const Hierarchy *hierarchy, char *group)
     uint64_t least = UINT64_MAX;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
-        g_autofree char *folder = g_strconcat(hierarchy->mount, group, NULL);
+        g_autofree char *folder = g_strconcat(hierarchy->mount, group, nullptr);
         uint64_t limit = read_number(folder, hierarchy->limit, "", UINT64_MAX);
         uint64_t used = read_number(folder, hierarchy->usage, "", 0);
         uint64_t cache = read_number(folder, "memory.stat", hierarchy->cache, 0);
@@ -52,8 +53,8 @@ FreeMemory free_memory_measure(void)
 {
     FreeMemory free = {read_number("/proc", "meminfo", "MemAvailable:", UINT64_MAX) << 10,
                        "on this machine"};
-    g_autofree char *text = NULL;
-    g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
+    g_autofree char *text = nullptr;
+    g_file_get_contents("/proc/self/cgroup", &text, nullptr, nullptr);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         g_auto(GStrv) fields = g_strsplit(line, ":", 3);
         for (size_t i = 0; g_strv_length(fields) == 3 && i < G_N_ELEMENTS(hierarchies); i++) {

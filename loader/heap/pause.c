@@ -51,7 +51,7 @@ static const long restartable_calls[] = {
 
 #define thread_at(pause, i) (&g_array_index((pause)->threads, PausedThread, i))
 
-static void on_tick(G_GNUC_UNUSED int signal)
+static void on_tick([[maybe_unused]] int signal)
 {
 }
 
@@ -66,15 +66,15 @@ static bool start_ticking(Pause *pause)
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCONT);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    timer_settime(pause->timer, 0, &(struct itimerspec){tick, tick}, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    timer_settime(pause->timer, 0, &(struct itimerspec){tick, tick}, nullptr);
     return true;
 }
 
 static char *read_status(const Pause *pause, pid_t tid)
 {
     g_autofree char *name = g_strdup_printf("task/%d/status", tid);
-    return proc_read_file(pause->proc, name, NULL);
+    return proc_read_file(pause->proc, name, nullptr);
 }
 
 static bool shows_end(const char *status)
@@ -96,7 +96,7 @@ static bool explain_refusal(const Pause *pause, pid_t tid, int cause, GError **e
         return true;
     pid_t pid = proc_pid(pause->proc);
     const char *line = strstr(status, "\nTracerPid:");
-    long tracer = line ? strtol(strchr(line, ':') + 1, NULL, 10) : 0;
+    long tracer = line ? strtol(strchr(line, ':') + 1, nullptr, 10) : 0;
     if (tracer)
         return loader_fail(error,
                            "cannot pause process %d: process %ld is tracing it; detach that first",
@@ -114,8 +114,8 @@ static bool seize_new_threads(Pause *pause, GError **error)
         PausedThread thread = {.tid = g_array_index(tids, pid_t, i)};
         if (!g_hash_table_add(pause->tids, GINT_TO_POINTER(thread.tid)))
             continue;
-        if (ptrace(PTRACE_SEIZE, thread.tid, NULL, NULL) == 0) {
-            ptrace(PTRACE_INTERRUPT, thread.tid, NULL, NULL);
+        if (ptrace(PTRACE_SEIZE, thread.tid, nullptr, nullptr) == 0) {
+            ptrace(PTRACE_INTERRUPT, thread.tid, nullptr, nullptr);
             g_array_append_val(pause->threads, thread);
         } else if (!explain_refusal(pause, thread.tid, errno, error)) {
             return false;
@@ -205,12 +205,12 @@ Pause *pause_begin(const Proc *proc, GError **error)
     Pause ready = {.memory.read = read_paused, .proc = proc};
     if (!start_ticking(&ready)) {
         g_set_error(error, LOADER_ERROR, 0, "cannot make a timer: %s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     g_autoptr(Pause) pause = g_memdup2(&ready, sizeof ready);
     pause->threads = g_array_new(false, false, sizeof(PausedThread));
-    pause->tids = g_hash_table_new(NULL, NULL);
-    return hold_all(pause, error) ? g_steal_pointer(&pause) : NULL;
+    pause->tids = g_hash_table_new(nullptr, nullptr);
+    return hold_all(pause, error) ? g_steal_pointer(&pause) : nullptr;
 }
 
 void pause_end(Pause *pause)
@@ -218,9 +218,9 @@ void pause_end(Pause *pause)
     if (!pause)
         return;
     for (guint i = 0; i < pause->threads->len; i++)
-        ptrace(PTRACE_DETACH, thread_at(pause, i)->tid, NULL, (long)thread_at(pause, i)->signal);
+        ptrace(PTRACE_DETACH, thread_at(pause, i)->tid, nullptr, (long)thread_at(pause, i)->signal);
     timer_delete(pause->timer);
-    sigaction(SIGCONT, &pause->old_action, NULL);
+    sigaction(SIGCONT, &pause->old_action, nullptr);
     g_array_unref(pause->threads);
     g_hash_table_unref(pause->tids);
     g_free(pause);
@@ -241,14 +241,14 @@ bool pause_run_briefly(Pause *pause, unsigned microseconds, GError **error)
     for (guint i = 0; i < pause->threads->len; i++) {
         PausedThread *thread = thread_at(pause, i);
         if (thread->released) {
-            ptrace(PTRACE_CONT, thread->tid, NULL, (long)thread->signal);
+            ptrace(PTRACE_CONT, thread->tid, nullptr, (long)thread->signal);
             *thread = (PausedThread){.tid = thread->tid};
         }
     }
     g_usleep(microseconds);
     for (guint i = 0; i < pause->threads->len; i++)
         if (!thread_at(pause, i)->stopped)
-            ptrace(PTRACE_INTERRUPT, thread_at(pause, i)->tid, NULL, NULL);
+            ptrace(PTRACE_INTERRUPT, thread_at(pause, i)->tid, nullptr, nullptr);
     return hold_all(pause, error);
 }
 

@@ -14,8 +14,8 @@ bool thread_registers_read(pid_t tid, ThreadRegisters *registers)
 {
     struct user_regs_struct r;
     struct user_fpregs_struct vectors;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) < 0 ||
-        ptrace(PTRACE_GETFPREGS, tid, NULL, &vectors) < 0)
+    if (ptrace(PTRACE_GETREGS, tid, nullptr, &r) < 0 ||
+        ptrace(PTRACE_GETFPREGS, tid, nullptr, &vectors) < 0)
         return false;
     *registers = (ThreadRegisters){
         .pc = r.rip,

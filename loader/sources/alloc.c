@@ -32,8 +32,8 @@ static gboolean exact_option;
 
 static const GOptionEntry options[] = {
     {"exact-alloc", 0, 0, G_OPTION_ARG_NONE, &exact_option,
-     "Count every object that COMMAND allocates, at about 1 us each", NULL},
-    {0},
+     "Count every object that COMMAND allocates, at about 1 us each", nullptr},
+    {},
 };
 
 static bool requested(void)
@@ -52,7 +52,7 @@ static bool prepare(Recorder *recorder, void *data, GError **error)
     bpf_program__set_autoload(bpf->progs.alloc_trace_hit, !exact_option);
     bpf_program__set_autoload(bpf->progs.alloc_each, exact_option);
     bpf_map__set_autocreate(bpf->maps.alloc_tallies, exact_option);
-    state->sites = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module_unref,
+    state->sites = g_hash_table_new_full(nullptr, nullptr, (GDestroyNotify)module_unref,
                                          (GDestroyNotify)alloc_sites_free);
     if (exact_option) {
         launch_option_set(recorder, LAUNCH_NO_MANAGED_ALLOCATOR);
@@ -81,7 +81,7 @@ static void release(void *data)
 static const AllocSites *find_sites(State *state, Module *module, GError **error)
 {
     AllocSites *sites = g_hash_table_lookup(state->sites, module);
-    const MonoBinary *binary = sites ? NULL : module_binary(module, error);
+    const MonoBinary *binary = sites ? nullptr : module_binary(module, error);
     if (binary && (sites = (state->exact ? alloc_sites_find_each : alloc_sites_find)(
                        binary, module_probe_sites(module), error)))
         g_hash_table_insert(state->sites, module_ref(module), sites);
@@ -95,7 +95,7 @@ static Slot *find_slot(State *state, pid_t pid, const Module *module)
         if (slot->target.pid == pid && slot->target.module == module)
             return slot;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool attach(Recorder *recorder, void *data, const ProbeTarget *target, GError **error)
@@ -104,7 +104,7 @@ static bool attach(Recorder *recorder, void *data, const ProbeTarget *target, GE
     const AllocSites *sites = find_sites(state, target->module, error);
     if (!sites)
         return false;
-    if (!find_slot(state, 0, NULL))
+    if (!find_slot(state, 0, nullptr))
         return loader_fail(error, "more than %d Mono processes are running", ALLOC_GATES);
     while (state->slots[++state->next_slot % ALLOC_GATES].target.pid)
         continue;
@@ -135,10 +135,10 @@ static void finish(Slot *slot, uint64_t time)
     step(slot, clock_now(), true);
     alloc_estimate_report(slot->estimate, true, time);
     g_clear_pointer(&slot->estimate, alloc_estimate_free);
-    slot->process = NULL;
+    slot->process = nullptr;
 }
 
-static void detach(G_GNUC_UNUSED Recorder *recorder, void *state, const ProbeTarget *target)
+static void detach([[maybe_unused]] Recorder *recorder, void *state, const ProbeTarget *target)
 {
     Slot *slot = find_slot(state, target->pid, target->module);
     if (!slot)
@@ -146,16 +146,16 @@ static void detach(G_GNUC_UNUSED Recorder *recorder, void *state, const ProbeTar
     finish(slot, clock_now());
     g_clear_pointer(&slot->gate, alloc_gate_free);
     g_clear_pointer(&slot->each, uprobes_free);
-    *slot = (Slot){0};
+    *slot = (Slot){};
 }
 
 /* The slot in which the process's allocations are being estimated, from now if not before. */
 static Slot *claim_slot(Recorder *recorder, State *state, Process *process)
 {
-    const Module *module = process->space ? address_space_runtime_module(process->space) : NULL;
-    Slot *slot = module ? find_slot(state, process->pid, module) : NULL;
+    const Module *module = process->space ? address_space_runtime_module(process->space) : nullptr;
+    Slot *slot = module ? find_slot(state, process->pid, module) : nullptr;
     if (!slot || !slot->gate)
-        return NULL;
+        return nullptr;
     if (slot->process != process) {
         finish(slot, clock_now());
         slot->process = process;
@@ -183,17 +183,21 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
 }
 
 static void record(Recorder *recorder, void *data, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     State *state = data;
-    const Slot *slot = state->exact ? NULL : claim_slot(recorder, state, process);
-    if (slot)
+    const Slot *slot = state->exact ? nullptr : claim_slot(recorder, state, process);
+    if (slot && header->kind == ALLOC_FLOOD) {
+        alloc_gate_note_flood(slot->gate);
+        recorder->ticks[SOURCE_ALLOC] = 0;
+    } else if (slot) {
         alloc_estimate_add(slot->estimate, header);
-    else if (state->exact)
+    } else if (state->exact) {
         alloc_exact_add(state->exact, process, header);
+    }
 }
 
-static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
+static uint64_t tick([[maybe_unused]] Recorder *recorder, void *data, uint64_t now)
 {
     State *state = data;
     if (state->exact)
@@ -220,7 +224,7 @@ static uint64_t tick(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
     return next;
 }
 
-static void flush(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
+static void flush([[maybe_unused]] Recorder *recorder, void *data, uint64_t now)
 {
     FOR_EACH_SLOT((State *)data)
     {
@@ -231,7 +235,7 @@ static void flush(G_GNUC_UNUSED Recorder *recorder, void *data, uint64_t now)
     }
 }
 
-static void process_ended(G_GNUC_UNUSED Recorder *recorder, void *data, Process *process,
+static void process_ended([[maybe_unused]] Recorder *recorder, void *data, Process *process,
                           uint64_t time)
 {
     State *state = data;

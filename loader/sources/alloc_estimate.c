@@ -35,13 +35,15 @@ struct AllocEstimate {
     unsigned generation;
 
     bool had_window; /* since the last report */
-    GArray *latest;  /* the AllocShares of the last report that had one, or NULL */
+    GArray *latest;  /* the AllocShares of the last report that had one, or nullptr */
 
     StackId newest_stack;
     double novelty;
+    double lone; /* the share of recent samples that came with no buffer to walk */
     AllocVariety variety;
 
-    bool was_in_cycle; /* at the last step that had samples */
+    bool was_in_cycle;  /* at the last step that had samples */
+    StackId traced_for; /* of the sample that began the last trace */
 
     /* Since the last step. */
     AllocMix mix;
@@ -64,6 +66,7 @@ AllocEstimate *alloc_estimate_new(Recorder *recorder, Process *process, const Al
         .process = process,
         .sites = sites,
         .tracer = tracer,
+        .lone = 1,
         .objects = alloc_objects_new(name_class, process),
         .ledger = alloc_ledger_new(),
         .cycles = alloc_cycles_new(),
@@ -149,7 +152,9 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
         .steady = record->steady,
         .certain = record->certain,
     };
-    if ((header->kind == ALLOC_ROLE_SHARED || header->kind == ALLOC_ROLE_EACH) && process->runtime)
+    const BoehmCounters *boehm = &estimate->sites->boehm;
+    if (boehm->size_map && (header->kind != ALLOC_ROLE_FREE_LIST || boehm->rounds_lists) &&
+        process->runtime)
         sample.rounding =
             (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
                                        mono_runtime_bias(process->runtime), record->size) /
@@ -158,6 +163,7 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
     estimate->novelty += (is_new - estimate->novelty) / NOVELTY_SAMPLES;
     estimate->newest_stack = MAX(estimate->newest_stack, sample.stack);
     look_for_cycle(estimate, record, &sample);
+    estimate->lone += (!sample.parts - estimate->lone) / NOVELTY_SAMPLES;
     alloc_ledger_add(estimate->ledger, &sample);
 }
 
@@ -172,18 +178,28 @@ static void add_filled(AllocEstimate *estimate, const struct alloc_record *fille
         alloc_ledger_add_parts(estimate->ledger, filled->cursor, parts);
 }
 
+static AllocTraceWorth judge_trace(const AllocEstimate *estimate, const GArray *trace,
+                                   AllocLoop loop)
+{
+    if (loop == ALLOC_EXACT_LOOP)
+        return ALLOC_TRACE_USEFUL;
+    if (estimate->sites->collector == MONO_COLLECTOR_BOEHM)
+        return ALLOC_TRACE_UNLUCKY;
+    for (guint i = 0; i < trace->len; i++)
+        if (g_array_index(trace, AllocStep, i).stack == estimate->traced_for)
+            return loop == ALLOC_NO_LOOP ? ALLOC_TRACE_UNLUCKY : ALLOC_TRACE_USEFUL;
+    return ALLOC_TRACE_ELSEWHERE;
+}
+
 static void add_hit(AllocEstimate *estimate, const struct alloc_trace_record *hit)
 {
-    MonoCollector collector = estimate->sites->collector;
     const GArray *trace =
         alloc_tracer_add(estimate->tracer, hit, allocating_stack(estimate->recorder, hit->stack),
-                         estimate->objects, collector);
+                         estimate->objects, estimate->sites->collector);
     if (!trace)
         return;
     AllocLoop loop = alloc_cycles_add(estimate->cycles, trace, hit->header.time);
-    alloc_tracer_judge(estimate->tracer, collector == MONO_COLLECTOR_SGEN
-                                             ? loop != ALLOC_NO_LOOP
-                                             : loop == ALLOC_EXACT_LOOP);
+    alloc_tracer_judge(estimate->tracer, judge_trace(estimate, trace, loop));
 }
 
 void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *record)
@@ -199,9 +215,8 @@ void alloc_estimate_add(AllocEstimate *estimate, const struct record_header *rec
 
 double alloc_estimate_thinning(const AllocEstimate *estimate)
 {
-    /* With no buffers to walk, Boehm's classes need every sample. */
-    bool steady = estimate->sites->collector == MONO_COLLECTOR_SGEN &&
-                  alloc_variety_is_low(&estimate->variety);
+    /* With no buffers to walk, as on Boehm or among large objects, classes need every sample. */
+    bool steady = estimate->lone < 0.5 && alloc_variety_is_low(&estimate->variety);
     return MAX(estimate->novelty * NEW_STACK_COST, steady ? STEADY_THINNING : 1);
 }
 
@@ -241,14 +256,15 @@ void alloc_estimate_step(AllocEstimate *estimate, AllocWindow window, bool must)
         count_nurseries(estimate, window.full_nurseries, sampled, now);
     else if (estimate->process->runtime && (must || now >= estimate->next_count))
         count(estimate, now);
-    if (!must && estimate->was_in_cycle && is_telling(estimate, estimate->unexplained))
+    if (!must && estimate->was_in_cycle && is_telling(estimate, estimate->unexplained) &&
         alloc_tracer_start(estimate->tracer, estimate->to_trace.tid, estimate->to_trace.cursor,
-                           now);
+                           now))
+        estimate->traced_for = estimate->to_trace.stack;
     if (estimate->mix.samples) {
         estimate->was_in_cycle = is_telling(estimate, estimate->recurrent);
         alloc_variety_add(&estimate->variety, &estimate->mix);
     }
-    estimate->mix = (AllocMix){0};
+    estimate->mix = (AllocMix){};
     estimate->recurrent = estimate->unexplained = 0;
 }
 

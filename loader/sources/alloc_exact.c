@@ -11,7 +11,7 @@ struct AllocExact {
 AllocExact *alloc_exact_new(Recorder *recorder)
 {
     AllocExact *exact = g_new(AllocExact, 1);
-    *exact = (AllocExact){recorder, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *exact = (AllocExact){recorder, g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     return exact;
 }
 
@@ -29,8 +29,8 @@ Uprobes *alloc_exact_attach(AllocExact *exact, const ProbeTarget *target, const 
         uprobes_new(recorder->prober, target->pid, target->module, recorder->bpf->progs.alloc_each);
     for (guint i = 0; i < sites->sites->len; i++)
         if (!uprobes_add(probes, &g_array_index(sites->sites, AllocSite, i).probe, 1, 0, error))
-            return NULL;
-    return uprobes_attach(probes, error) ? g_steal_pointer(&probes) : NULL;
+            return nullptr;
+    return uprobes_attach(probes, error) ? g_steal_pointer(&probes) : nullptr;
 }
 
 static StringId class_name(AllocExact *exact, Process *process, const struct alloc_place *place)
@@ -65,7 +65,7 @@ void alloc_exact_end_process(AllocExact *exact, Process *process, uint64_t time)
     int tallies = bpf_map__fd(exact->recorder->bpf->maps.alloc_tallies);
     struct alloc_tally_record left = {.header.time = time};
     struct alloc_place next;
-    for (bool more = bpf_map_get_next_key(tallies, NULL, &next) == 0; more;) {
+    for (bool more = bpf_map_get_next_key(tallies, nullptr, &next) == 0; more;) {
         left.place = next;
         more = bpf_map_get_next_key(tallies, &left.place, &next) == 0;
         if (left.place.process != process->serial ||

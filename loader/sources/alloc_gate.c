@@ -9,14 +9,13 @@
  */
 #include "loader/sources/alloc_gate.h"
 
-#include "loader/sources/alloc_hit_cost.h"
-
 #include <errno.h>
 #include <sys/mman.h>
 
 #define GATES_SIZE (ALLOC_GATES * sizeof(struct alloc_gate))
 #define PERIOD (20 * NS_PER_MS)
-#define AMPLE_AGE (15 * NS_PER_SECOND) /* by then there are samples enough to take fewer */
+/* A recording this long has samples enough, so a longer one takes fewer each second. */
+#define AMPLE_LENGTH (8 * NS_PER_SECOND)
 
 /* Shares of one CPU. */
 #define STACK_BUDGET 0.003
@@ -29,11 +28,11 @@ enum {
     SHORTEST_INTERVAL = 1024,
     SHORTEST_EACH_INTERVAL = 128, /* where each object is a hit, a window sees few bytes */
     FIRST_SAMPLE_NS = 4000,
-    COLD_HITS = 3, /* how many hits in a row cost as much as one that finds the caches cold */
+    BOEHM_SAMPLES = 2, /* times as many: with no buffers to walk, classes rest on samples alone */
 };
 
 typedef struct {
-    double budget;     /* as if hits came in a row: see COLD_HITS */
+    double budget;     /* as if hits came in a row: see ALLOC_COLD_HITS */
     double least_duty; /* whatever it costs */
     double seeing;     /* the part of the time in which a probe traps that is window */
     uint64_t shortest;
@@ -45,7 +44,7 @@ static const Pace link_pace = {0.002, 0.02, 1, 0, 4};
 
 /* A perf uprobe goes on trapping for up to 100 ms after its close, so there a window may as well
  * be long, and must be rare. */
-static const Pace perf_pace = {0.005, 0.04, 1.0 / 3, 50 * NS_PER_MS, 1};
+static const Pace perf_pace = {0.005, 0.04, 1.0 / 6, 15 * NS_PER_MS, 1};
 
 struct AllocGate {
     volatile struct alloc_gate *shared;
@@ -54,18 +53,19 @@ struct AllocGate {
     uint64_t hit_ns;
     Uprobes *probes[ALLOC_GROUPS];
     bool stays[ALLOC_GROUPS]; /* attached between windows too */
+    bool flooded;             /* since the last period began, so that `cost` is out of date */
 
     /* Averages: the share of its time that a group costs while attached, and so on. */
     double cost[ALLOC_GROUPS], bytes_per_ns, sample_ns;
 
-    uint64_t born, opened, closes, due;
+    uint64_t born, planned, opened, closes, due;
     uint64_t taken_to, stall_taken;
     double scale;
 };
 
 bool alloc_gates_open(AllocGates *gates, Recorder *recorder, GError **error)
 {
-    void *shared = mmap(NULL, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+    void *shared = mmap(nullptr, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
                         bpf_map__fd(recorder->bpf->maps.alloc_gates), 0);
     if (shared == MAP_FAILED)
         return loader_fail(error, "cannot map the allocation gates: %s", g_strerror(errno));
@@ -77,6 +77,7 @@ void alloc_gates_close(AllocGates *gates)
 {
     if (gates->shared)
         munmap(gates->shared, GATES_SIZE);
+    g_clear_pointer(&gates->decoy.probe, uprobes_free);
 }
 
 AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const AllocSites *sites,
@@ -87,9 +88,10 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
     *gate = (AllocGate){.shared = &gates->shared[slot],
                         .sites = sites,
                         .pace = recorder->programs->uprobe_multi ? &link_pace : &perf_pace,
-                        .hit_ns = gates->hit_ns,
+                        .hit_ns = gates->decoy.hit_ns,
                         .stays = {true, true, true},
                         .born = now,
+                        .planned = recorder->planned,
                         .opened = now,
                         .closes = NEVER,
                         .due = now + PERIOD / 2,
@@ -143,11 +145,7 @@ static double take(volatile __u64 *counter)
 AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now)
 {
     uint64_t from = MAX(gate->taken_to, gate->opened), to = MIN(now, gate->closes);
-    /* Between two hits, Boehm sweeps and clears a whole block. */
-    bool cold =
-        gate->sites->collector == MONO_COLLECTOR_BOEHM && !alloc_sites_see_each(gate->sites);
-    uint64_t stall = gate->shared->open_hits * gate->hit_ns * (cold ? COLD_HITS : 1) +
-                     gate->shared->open_sampling_ns;
+    uint64_t stall = gate->shared->open_hits * gate->hit_ns + gate->shared->open_sampling_ns;
     AllocWindow window = {to > from ? to - from : 0, stall - gate->stall_taken, gate->scale,
                           take(&gate->shared->full_nurseries)};
     gate->taken_to = now;
@@ -159,6 +157,14 @@ void alloc_gate_cut_period(AllocGate *gate, uint64_t time)
 {
     if (gate->scale > 1 && time > gate->opened)
         gate->scale = (double)(time - gate->opened) / MAX(gate->closes - gate->opened, 1);
+}
+
+void alloc_gate_note_flood(AllocGate *gate)
+{
+    if (alloc_gate_is_cycling(gate))
+        return;
+    gate->flooded = true;
+    gate->due = 0;
 }
 
 uint64_t alloc_gate_due(const AllocGate *gate)
@@ -197,10 +203,19 @@ static void measure(AllocGate *gate, uint64_t now)
         smooth(&gate->sample_ns, MIN(spent / samples, 3 * gate->sample_ns), period);
 }
 
+/* A hit on a large object shows no others, as a buffer does, so those keep their own budget. */
+static double window_budget(const AllocGate *gate, double cost)
+{
+    double large = gate->stays[ALLOC_LARGE] ? 0 : gate->cost[ALLOC_LARGE] / cost;
+    return (1 - large) * gate->pace->budget + large * budgets_to_stay[ALLOC_LARGE];
+}
+
 /* Gives the share of the time that is to be window. */
 static double choose_duty(AllocGate *gate)
 {
     const Pace *pace = gate->pace;
+    /* A flood may have only just begun, and with perf uprobes a window too soon costs dearly. */
+    bool assume_worst = gate->flooded || (pace == &perf_pace && !alloc_gate_is_cycling(gate));
     double cost = 0;
     for (int group = 0; group < ALLOC_GROUPS; group++) {
         double budget = budgets_to_stay[group] / (gate->stays[group] ? 1 : 2);
@@ -209,18 +224,23 @@ static double choose_duty(AllocGate *gate)
     }
     /* Windows have a cost of their own, which a small saving would not pay for. */
     if (cost >= pace->budget * 1.5)
-        return MAX(pace->budget / cost, pace->least_duty) * pace->seeing;
+        return MAX(assume_worst ? 0 : window_budget(gate, cost) / cost, pace->least_duty) *
+               pace->seeing;
     for (int group = 0; group < ALLOC_GROUPS; group++)
         gate->stays[group] = true;
     return 1;
+}
+
+static double need_for_samples(const AllocGate *gate)
+{
+    return gate->sites->collector == MONO_COLLECTOR_BOEHM ? BOEHM_SAMPLES : 1;
 }
 
 static void choose_interval(AllocGate *gate, double period, double duty, double thinning)
 {
     double samples = CLAMP(STACK_BUDGET * PERIOD / gate->sample_ns, FEWEST_SAMPLES, MOST_SAMPLES) *
                      MAX(period / PERIOD, 1);
-    /* With no buffers to walk, Boehm's classes rest on the samples alone. */
-    samples *= gate->sites->collector == MONO_COLLECTOR_BOEHM ? 2 : 1;
+    samples *= need_for_samples(gate);
     double bytes = gate->bytes_per_ns * period * thinning / samples;
     double shortest =
         alloc_sites_see_each(gate->sites) ? SHORTEST_EACH_INTERVAL : SHORTEST_INTERVAL;
@@ -232,7 +252,7 @@ static void begin_period(AllocGate *gate)
 {
     /* One that fails has lost its process. */
     for (int group = 0; group < ALLOC_GROUPS; group++)
-        uprobes_attach(gate->probes[group], NULL);
+        uprobes_attach(gate->probes[group], nullptr);
     gate->opened = clock_now();
 }
 
@@ -270,7 +290,9 @@ void alloc_gate_advance(AllocGate *gate, uint64_t now, unsigned cycling, double 
 {
     measure(gate, now);
     double duty = choose_duty(gate);
-    thinning = MAX(thinning, (double)(now - gate->born) / AMPLE_AGE);
+    gate->flooded = false;
+    double length = MAX(now - gate->born, gate->planned);
+    thinning = MAX(thinning, length / (AMPLE_LENGTH * need_for_samples(gate)));
     thinning = CLAMP(thinning, 1, gate->pace->most_thinning);
     if (duty < 1)
         open_window(gate, MAX(PERIOD * MAX(cycling, 1), gate->pace->shortest / duty), duty,

@@ -1,7 +1,7 @@
 /* Keeps the allocation probes of one process within their budget, by removing them for a time. */
 #pragma once
 
-#include "loader/source.h"
+#include "loader/sources/alloc_hit_cost.h"
 #include "symres/mono/alloc/sample.h"
 #include "symres/mono/alloc/sites.h"
 
@@ -10,7 +10,7 @@ typedef struct AllocGate AllocGate;
 /* What all gates have in common. */
 typedef struct {
     struct alloc_gate *shared; /* the map */
-    uint64_t hit_ns;
+    AllocDecoy decoy;
 } AllocGates;
 
 bool alloc_gates_open(AllocGates *gates, Recorder *recorder, GError **error);
@@ -29,6 +29,9 @@ AllocWindow alloc_gate_take_window(AllocGate *gate, uint64_t now);
 
 /* The process has ended, so the last window stands for no time after this. */
 void alloc_gate_cut_period(AllocGate *gate, uint64_t time);
+
+/* For an ALLOC_FLOOD record. It makes the next period due. */
+void alloc_gate_note_flood(AllocGate *gate);
 
 /* When alloc_gate_advance is next wanted, and whether windows are in use. */
 uint64_t alloc_gate_due(const AllocGate *gate);

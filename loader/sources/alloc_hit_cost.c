@@ -36,19 +36,18 @@ static uint64_t time_hits(void)
     return least / HITS_PER_ROUND;
 }
 
-uint64_t alloc_hit_cost(Recorder *recorder, unsigned slot)
+AllocDecoy alloc_hit_cost(Recorder *recorder, unsigned slot)
 {
     g_autoptr(ModuleCache) cache = module_cache_new();
     int fd = open(OWN_FILE, O_RDONLY | O_CLOEXEC);
-    g_autoptr(Module) self = fd < 0 ? NULL : module_cache_open(cache, fd, OWN_FILE, NULL);
-    ProbeSite site = {0};
+    g_autoptr(Module) self = fd < 0 ? nullptr : module_cache_open(cache, fd, OWN_FILE, nullptr);
+    ProbeSite site = {};
     if (!self || !x86_find_entry(module_file(self), (uintptr_t)decoy - _r_debug.r_map->l_addr, 0,
                                  &site.address))
-        return TYPICAL_HIT_NS;
-    g_autoptr(Uprobes) probe =
+        return (AllocDecoy){.hit_ns = TYPICAL_HIT_NS};
+    Uprobes *probe =
         uprobes_new(recorder->prober, getpid(), self, recorder->bpf->progs.alloc_slow_path);
     union alloc_tag tag = {{.role = ALLOC_ROLE_NURSERY, .gate = slot}};
-    return uprobes_add(probe, &site, 1, tag.bits, NULL) && uprobes_attach(probe, NULL)
-               ? time_hits()
-               : TYPICAL_HIT_NS;
+    bool placed = uprobes_add(probe, &site, 1, tag.bits, nullptr) && uprobes_attach(probe, nullptr);
+    return (AllocDecoy){placed ? time_hits() : TYPICAL_HIT_NS, probe};
 }

@@ -14,8 +14,10 @@
 #include <unistd.h>
 
 /* A trace holds its thread up for most of a millisecond. */
-#define SHORTEST_PAUSE (100 * NS_PER_MS)
-#define LONGEST_PAUSE (250 * NS_PER_MS)
+static const uint64_t longest_pauses[] = {[ALLOC_TRACE_USEFUL] = 100 * NS_PER_MS,
+                                          [ALLOC_TRACE_UNLUCKY] = 250 * NS_PER_MS,
+                                          [ALLOC_TRACE_ELSEWHERE] = NS_PER_SECOND};
+
 #define LONGEST_TRACE (100 * NS_PER_MS)
 
 struct AllocTracer {
@@ -34,7 +36,7 @@ AllocTracer *alloc_tracer_new(Recorder *recorder)
     AllocTracer *tracer = g_new(AllocTracer, 1);
     *tracer = (AllocTracer){.recorder = recorder,
                             .watchpoint = -1,
-                            .pause = SHORTEST_PAUSE,
+                            .pause = longest_pauses[ALLOC_TRACE_USEFUL],
                             .steps = g_array_new(false, false, sizeof(AllocStep))};
     return tracer;
 }
@@ -69,10 +71,10 @@ static bool arm(AllocTracer *tracer, pid_t tid)
            !ioctl(tracer->watchpoint, PERF_EVENT_IOC_REFRESH, ALLOC_TRACE_HITS);
 }
 
-void alloc_tracer_start(AllocTracer *tracer, pid_t tid, uint64_t cursor, uint64_t now)
+bool alloc_tracer_start(AllocTracer *tracer, pid_t tid, uint64_t cursor, uint64_t now)
 {
     if (tracer->watchpoint >= 0 || now < tracer->started + tracer->pause)
-        return;
+        return false;
     Recorder *recorder = tracer->recorder;
     const struct alloc_trace trace = {.cursor = cursor};
     bpf_map__update_elem(recorder->bpf->maps.alloc_traced, &(uint32_t){0}, sizeof(uint32_t), &trace,
@@ -83,7 +85,7 @@ void alloc_tracer_start(AllocTracer *tracer, pid_t tid, uint64_t cursor, uint64_
     tracer->hits = 0;
     g_array_set_size(tracer->steps, 0);
     if (arm(tracer, tid))
-        return;
+        return true;
     /* ENOSPC: the thread's debug registers are all taken just now. */
     if (errno != ESRCH && errno != ENOSPC)
         journal_notice(&recorder->journal,
@@ -91,6 +93,7 @@ void alloc_tracer_start(AllocTracer *tracer, pid_t tid, uint64_t cursor, uint64_
                        "callers are less sure",
                        g_strerror(errno));
     end_trace(tracer);
+    return false;
 }
 
 /* The object that the last hit was for. It began where the cursor was, or else a new buffer. */
@@ -110,7 +113,7 @@ const GArray *alloc_tracer_add(AllocTracer *tracer, const struct alloc_trace_rec
 {
     if (tracer->watchpoint < 0 || hit->cursor != tracer->cursor ||
         hit->header.time < tracer->started)
-        return NULL;
+        return nullptr;
     AllocStep step = {.stack = tracer->last_stack};
     if (tracer->hits++ >= G_N_ELEMENTS(tracer->values) &&
         read_last_object(tracer, hit, objects, collector, &step.object))
@@ -119,14 +122,14 @@ const GArray *alloc_tracer_add(AllocTracer *tracer, const struct alloc_trace_rec
     tracer->values[0] = tracer->values[1];
     tracer->values[1] = hit->value;
     if (tracer->hits < ALLOC_TRACE_HITS)
-        return NULL;
+        return nullptr;
     end_trace(tracer);
-    return tracer->generation == tracer->recorder->journal.generation ? tracer->steps : NULL;
+    return tracer->generation == tracer->recorder->journal.generation ? tracer->steps : nullptr;
 }
 
-void alloc_tracer_judge(AllocTracer *tracer, bool useful)
+void alloc_tracer_judge(AllocTracer *tracer, AllocTraceWorth worth)
 {
-    tracer->pause = useful ? SHORTEST_PAUSE : MIN(tracer->pause * 3 / 2, LONGEST_PAUSE);
+    tracer->pause = MIN(tracer->pause * 2, longest_pauses[worth]);
 }
 
 void alloc_tracer_expire(AllocTracer *tracer, uint64_t now)

@@ -32,8 +32,8 @@ typedef struct {
     GHashTable *calls;
 } State;
 
-static gboolean add_wanted(G_GNUC_UNUSED const char *option, const char *method,
-                           G_GNUC_UNUSED void *data, GError **error)
+static gboolean add_wanted([[maybe_unused]] const char *option, const char *method,
+                           [[maybe_unused]] void *data, GError **error)
 {
     guint count = wanted ? g_strv_length(wanted) : 0;
     if (count == DEBUG_REGISTERS)
@@ -44,17 +44,17 @@ static gboolean add_wanted(G_GNUC_UNUSED const char *option, const char *method,
         return usage_fail(error, "--calls: write '%s' as Class:Method, as reports do", method);
     wanted = g_renew(char *, wanted, count + 2);
     wanted[count] = g_strdup(method);
-    wanted[count + 1] = NULL;
+    wanted[count + 1] = nullptr;
     return true;
 }
 
 static const GOptionEntry options[] = {
     {"calls", 0, 0, G_OPTION_ARG_CALLBACK, add_wanted,
      "Count the calls of Class:Method, at about 10 us each; up to four", "METHOD"},
-    {0},
+    {},
 };
 
-static const SourceProbe probes[] = {{"compiled_method", PROBE_JIT_DONE, .tag = SOURCE_CALLS}, {0}};
+static const SourceProbe probes[] = {{"compiled_method", PROBE_JIT_DONE, .tag = SOURCE_CALLS}, {}};
 
 static bool requested(void)
 {
@@ -63,7 +63,7 @@ static bool requested(void)
 
 static bool prepare(Recorder *recorder, void *state, GError **error)
 {
-    ((State *)state)->calls = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    ((State *)state)->calls = g_hash_table_new_full(g_int64_hash, g_int64_equal, nullptr, g_free);
     programs_select(recorder->programs, "compiled");
     launch_option_set(recorder, LAUNCH_COMPILE_EVERY_METHOD);
     return wanted || usage_fail(error, "say which methods to count with --calls METHOD");
@@ -105,7 +105,7 @@ static bool consider(Recorder *recorder, State *state, const char *name, uint64_
                                          .bp_addr = address,
                                          .bp_len = sizeof(long),
                                          .exclude_kernel = true};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (state->breakpoint_count < DEBUG_REGISTERS &&
         cpu_event_attach(recorder->programs, recorder->bpf->progs.calls_hit, breakpoint,
                          "a breakpoint", &error)) {
@@ -122,11 +122,11 @@ static bool consider(Recorder *recorder, State *state, const char *name, uint64_
 static void consider_image(Recorder *recorder, State *state, Process *process,
                            const CodeRegion *region)
 {
-    AotImage *image = region->module ? module_aot_image(region->module) : NULL;
-    for (AotCode code = {0}; image && aot_image_next(image, &code);) {
+    AotImage *image = region->module ? module_aot_image(region->module) : nullptr;
+    for (AotCode code = {}; image && aot_image_next(image, &code);) {
         g_autoptr(AotName) name =
             code.kind != AOT_CODE_METHOD
-                ? NULL
+                ? nullptr
                 : aot_image_describe(image, &code, assembly_set_find_metadata,
                                      symbolizer_assemblies(process->symbolizer));
         if (name && !name->wrapper)
@@ -185,7 +185,7 @@ static void add_call(Recorder *recorder, State *state, Process *process,
 }
 
 static void record(Recorder *recorder, void *state, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     if (header->kind)
         add_call(recorder, state, process, (const struct event_record *)header);
@@ -193,17 +193,18 @@ static void record(Recorder *recorder, void *state, Process *process,
         add_compiled(recorder, state, (const struct event_record *)header);
 }
 
-static void flush(Recorder *recorder, void *data, G_GNUC_UNUSED uint64_t now)
+static void flush(Recorder *recorder, void *data, [[maybe_unused]] uint64_t now)
 {
     State *state = data;
     GHashTableIter each;
     void *calls;
-    for (g_hash_table_iter_init(&each, state->calls); g_hash_table_iter_next(&each, &calls, NULL);)
+    for (g_hash_table_iter_init(&each, state->calls);
+         g_hash_table_iter_next(&each, &calls, nullptr);)
         recorder_add_own_sample(recorder, SOURCE_CALLS, EVENT_CALLS, &((Calls *)calls)->sample);
     g_hash_table_remove_all(state->calls);
 }
 
-static void stop(Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
+static void stop(Recorder *recorder, void *state, [[maybe_unused]] uint64_t now)
 {
     for (size_t i = 0; wanted[i]; i++)
         if (!((State *)state)->found[i])

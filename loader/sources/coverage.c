@@ -14,12 +14,12 @@ typedef struct {
 } State;
 
 static const SourceProbe probes[] = {{"compiled_method", PROBE_JIT_DONE, .tag = SOURCE_COVERAGE},
-                                     {0}};
+                                     {}};
 
-static bool prepare(Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)
+static bool prepare(Recorder *recorder, void *state, [[maybe_unused]] GError **error)
 {
     ((State *)state)->assemblies =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_hash_table_unref);
     programs_select(recorder->programs, "compiled");
     launch_option_set(recorder, LAUNCH_COMPILE_EVERY_METHOD);
     return true;
@@ -33,15 +33,15 @@ static bool is_applications(const KnownAssembly *assembly)
            !(assembly->path && strstr(assembly->path, "/mono/gac/"));
 }
 
-/* The tokens that ran; NULL for an assembly that is not the application's. */
+/* The tokens that ran; nullptr for an assembly that is not the application's. */
 static GHashTable *add_assembly(State *state, Process *process, const KnownAssembly *assembly)
 {
     GHashTable *assemblies = g_hash_table_lookup(state->assemblies, process);
     if (!assemblies || !assembly)
-        return NULL;
+        return nullptr;
     GHashTable *ran = g_hash_table_lookup(assemblies, assembly);
     if (!ran && is_applications(assembly)) {
-        ran = g_hash_table_new(NULL, NULL);
+        ran = g_hash_table_new(nullptr, nullptr);
         g_hash_table_insert(assemblies, (void *)assembly, ran);
         /* Now, since one that was loaded from memory goes when the process does. */
         assembly_set_metadata(symbolizer_assemblies(process->symbolizer), assembly);
@@ -51,7 +51,7 @@ static GHashTable *add_assembly(State *state, Process *process, const KnownAssem
 
 static void add_method(State *state, Process *process, const CompiledCode *code)
 {
-    GHashTable *ran = code ? add_assembly(state, process, code->assembly) : NULL;
+    GHashTable *ran = code ? add_assembly(state, process, code->assembly) : nullptr;
     if (ran)
         g_hash_table_add(ran, GUINT_TO_POINTER(code->token));
 }
@@ -71,11 +71,11 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
 {
     State *state = data;
     Module *runtime = address_space_runtime_module(process->space);
-    if (!probe_sites_find(module_probe_sites(runtime), PROBE_JIT_DONE, NULL))
+    if (!probe_sites_find(module_probe_sites(runtime), PROBE_JIT_DONE, nullptr))
         return;
     g_hash_table_insert(
         state->assemblies, process,
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref));
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_hash_table_unref));
     /* Only the `mono` program reads its options from the environment. */
     if (!launch_option_is_set(process, LAUNCH_COMPILE_EVERY_METHOD) ||
         strstr(module_name(runtime), ".so"))
@@ -91,14 +91,14 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
 }
 
 static void record(Recorder *recorder, void *state, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     add_method(
         state, process,
         stack_table_find_code(recorder->stacks, ((const struct event_record *)header)->stack));
 }
 
-static void flush(G_GNUC_UNUSED Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
+static void flush([[maybe_unused]] Recorder *recorder, void *state, [[maybe_unused]] uint64_t now)
 {
     g_autoptr(GList) processes = g_hash_table_get_keys(((State *)state)->assemblies);
     for (const GList *each = processes; each; each = each->next)
@@ -119,9 +119,10 @@ static void report_assembly(Recorder *recorder, Process *process, const KnownAss
     SourceLines *lines = assembly_set_lines(set, known);
     for (uint32_t token = METHOD_TOKENS + 1;
          token <= METHOD_TOKENS + assembly_method_count(assembly); token++) {
-        g_autoptr(MethodName) name = assembly_method_has_body(assembly, token)
-                                         ? method_name_read(assembly_tables(assembly), token, NULL)
-                                         : NULL;
+        g_autoptr(MethodName) name =
+            assembly_method_has_body(assembly, token)
+                ? method_name_read(assembly_tables(assembly), token, nullptr)
+                : nullptr;
         if (!name)
             continue;
         g_autofree char *full_name = method_name_spell(name);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-static const SourceProbe probes[] = {{"exception_throw", PROBE_EXCEPTION_THROW, .tag = 0}, {0}};
+static const SourceProbe probes[] = {{"exception_throw", PROBE_EXCEPTION_THROW, .tag = 0}, {}};
 
 /* A throw that was seen in a flood. It holds no id, since it may outlive a generation. */
 typedef struct {
@@ -39,10 +39,11 @@ typedef struct {
     GHashTable *by_process;
 } State;
 
-static bool prepare(G_GNUC_UNUSED Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)
+static bool prepare([[maybe_unused]] Recorder *recorder, void *state,
+                    [[maybe_unused]] GError **error)
 {
     ((State *)state)->by_process =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)throws_free);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)throws_free);
     return true;
 }
 
@@ -52,7 +53,7 @@ static Throws *throws_of(State *state, Process *process)
     if (throws)
         return throws;
     throws = g_new(Throws, 1);
-    *throws = (Throws){g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    *throws = (Throws){g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
                        g_array_new(false, false, sizeof(Witness)), 0};
     g_array_set_clear_func(throws->witnesses, (GDestroyNotify)witness_clear);
     g_hash_table_insert(state->by_process, process, throws);
@@ -68,7 +69,7 @@ static void add(Recorder *recorder, Sample sample, uint64_t throws, uint64_t sta
 }
 
 static void record(Recorder *recorder, void *state, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     const struct event_record *throw = (const struct event_record *)header;
     Throws *throws = throws_of(state, process);
@@ -94,7 +95,7 @@ static void record(Recorder *recorder, void *state, Process *process,
     if (scale > 1 || throw->value > 1) {
         Witness witness = {*throw,
                            g_strdup(profile_string(recorder->journal.profile, sample.label)),
-                           scale * (double) throw->value};
+                           scale * (double)throw->value};
         g_array_append_val(throws->witnesses, witness);
     }
 }
@@ -130,7 +131,7 @@ static void flush_process(Recorder *recorder, Process *process, Throws *throws, 
     GHashTableIter each;
     void *sample;
     for (g_hash_table_iter_init(&each, throws->passed_over);
-         g_hash_table_iter_next(&each, NULL, &sample);)
+         g_hash_table_iter_next(&each, nullptr, &sample);)
         add(recorder, *(Sample *)sample, ((Sample *)sample)->count, 0);
     g_hash_table_remove_all(throws->passed_over);
 

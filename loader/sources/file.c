@@ -26,10 +26,11 @@ typedef struct {
     bool stopped;
 } State;
 
-static bool prepare(G_GNUC_UNUSED Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)
+static bool prepare([[maybe_unused]] Recorder *recorder, void *state,
+                    [[maybe_unused]] GError **error)
 {
     ((State *)state)->tables =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_hash_table_unref);
     return true;
 }
 
@@ -37,13 +38,13 @@ static GHashTable *table_of(State *state, pid_t pid)
 {
     GHashTable *table = g_hash_table_lookup(state->tables, GINT_TO_POINTER(pid));
     if (!table) {
-        table = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
+        table = g_hash_table_new_full(nullptr, nullptr, nullptr, g_rc_box_release);
         g_hash_table_insert(state->tables, GINT_TO_POINTER(pid), table);
     }
     return table;
 }
 
-/* `closing` is the record of the close, or NULL if there is none. */
+/* `closing` is the record of the close, or nullptr if there is none. */
 static void drop_descriptor(Recorder *recorder, Process *process, OpenFile *file, uint64_t time,
                             const struct file_record *closing, SampleFlags flags)
 {
@@ -79,11 +80,11 @@ static OpenFile *open_file(Recorder *recorder, Process *process,
     held.sample.detail =
         journal_string(&recorder->journal, g_strerror(cause < FIRST_RESTART_ERROR ? cause : EINTR));
     profile_add_sample(recorder->journal.profile, EVENT_FILE, &held.sample);
-    return NULL;
+    return nullptr;
 }
 
 static void record(Recorder *recorder, void *state, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     const struct file_record *step = (const struct file_record *)header;
     GHashTable *table = table_of(state, process->pid);
@@ -93,11 +94,11 @@ static void record(Recorder *recorder, void *state, Process *process,
     OpenFile *file = g_hash_table_lookup(table, descriptor);
     if (file) {
         drop_descriptor(recorder, process, file, header->time,
-                        header->kind == FILE_CLOSED ? step : NULL, 0);
+                        header->kind == FILE_CLOSED ? step : nullptr, 0);
         g_hash_table_remove(table, descriptor);
     }
 
-    file = NULL;
+    file = nullptr;
     if (header->kind == FILE_OPENED)
         file = open_file(recorder, process, (const struct file_open_record *)header);
     else if (header->kind == FILE_DUPLICATED &&
@@ -126,24 +127,24 @@ static void process_ended(Recorder *recorder, void *data, Process *process, uint
         /* BPF knows of a close even if the ring had no room for it. */
         struct file_key key = {process->pid, GPOINTER_TO_INT(descriptor)};
         bool open = bpf_map_delete_elem(followed, &key) == 0;
-        drop_descriptor(recorder, process, file, time, NULL, open ? SAMPLE_OPEN : 0);
+        drop_descriptor(recorder, process, file, time, nullptr, open ? SAMPLE_OPEN : 0);
     }
     g_hash_table_remove(state->tables, GINT_TO_POINTER(process->pid));
 }
 
-static void flush(Recorder *recorder, void *data, G_GNUC_UNUSED uint64_t now)
+static void flush(Recorder *recorder, void *data, [[maybe_unused]] uint64_t now)
 {
     State *state = data;
     GHashTableIter processes, files;
     void *process, *file;
     for (g_hash_table_iter_init(&processes, recorder->processes);
-         g_hash_table_iter_next(&processes, NULL, &process);)
+         g_hash_table_iter_next(&processes, nullptr, &process);)
         for (g_hash_table_iter_init(&files, table_of(state, ((Process *)process)->pid));
-             g_hash_table_iter_next(&files, NULL, &file);)
+             g_hash_table_iter_next(&files, nullptr, &file);)
             held_sample_get(&((OpenFile *)file)->held, process);
 }
 
-static void stop(G_GNUC_UNUSED Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
+static void stop([[maybe_unused]] Recorder *recorder, void *state, [[maybe_unused]] uint64_t now)
 {
     ((State *)state)->stopped = true;
 }

@@ -23,13 +23,14 @@ static const SourceProbe probes[] = {
     {"jit_step", PROBE_JIT_BEGIN, .tag = JIT_BEGIN},
     {"jit_step", PROBE_JIT_DONE, .tag = JIT_DONE},
     {"jit_step", PROBE_JIT_FAILED, .tag = JIT_FAILED},
-    {0},
+    {},
 };
 
-static bool prepare(G_GNUC_UNUSED Recorder *recorder, void *state, G_GNUC_UNUSED GError **error)
+static bool prepare([[maybe_unused]] Recorder *recorder, void *state,
+                    [[maybe_unused]] GError **error)
 {
     ((State *)state)->compiles =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
     return true;
 }
 
@@ -51,7 +52,7 @@ static void add_sample(Recorder *recorder, State *state, Process *process,
                        const struct event_record *step, const Compile *compile, uint32_t flags)
 {
     const CompiledCode *code = stack_table_find_code(recorder->stacks, step->stack);
-    Symbol symbol = code ? compiled_code_symbol(code) : (Symbol){0};
+    Symbol symbol = code ? compiled_code_symbol(code) : (Symbol){};
     Sample sample = process_sample(process, &step->header);
     sample.time = journal_time(&recorder->journal, compile->start);
     sample.value = step->header.time - compile->start - compile->nested;
@@ -88,7 +89,7 @@ static void flush(Recorder *recorder, void *state, uint64_t now)
     GHashTableIter each;
     void *process;
     for (g_hash_table_iter_init(&each, recorder->processes);
-         g_hash_table_iter_next(&each, NULL, &process);)
+         g_hash_table_iter_next(&each, nullptr, &process);)
         add_unseen(recorder, state, process, now);
 }
 
@@ -117,7 +118,7 @@ static void end(Recorder *recorder, State *state, Process *process, const struct
 }
 
 static void record(Recorder *recorder, void *state, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     if (header->kind == JIT_BEGIN)
         begin(state, (const struct event_record *)header);

@@ -22,7 +22,7 @@ void launch_option_set(Recorder *recorder, LaunchOption option)
     if (!recorder->environment || (before && holds(before, option)))
         return;
     g_autofree char *after = before && *before
-                                 ? g_strconcat(before, options[option].separator, word, NULL)
+                                 ? g_strconcat(before, options[option].separator, word, nullptr)
                                  : g_strdup(word);
     recorder->environment = g_environ_setenv(recorder->environment, variable, after, true);
 }
@@ -30,10 +30,10 @@ void launch_option_set(Recorder *recorder, LaunchOption option)
 bool launch_option_is_set(const Process *process, LaunchOption option)
 {
     size_t size = 0;
-    g_autofree char *prefix = g_strconcat(options[option].variable, "=", NULL);
+    g_autofree char *prefix = g_strconcat(options[option].variable, "=", nullptr);
     g_autofree char *entries =
         process->space ? proc_read_file(address_space_proc(process->space), "environ", &size)
-                       : NULL;
+                       : nullptr;
     for (size_t at = 0; at < size; at += strlen(entries + at) + 1)
         if (g_str_has_prefix(entries + at, prefix))
             return holds(entries + at + strlen(prefix), option);

@@ -18,14 +18,14 @@ static int probe_rate = 5000;
 static const GOptionEntry options[] = {
     {"lock-probe-rate", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &probe_rate,
      "Waits a second above which locks are timed in the kernel", "N"},
-    {0},
+    {},
 };
 
 typedef struct {
     uint64_t watched_since;
     bool described; /* to BPF */
     LockOrders *orders;
-    GArray *threads; /* of MonoThread, to say who has a small id; or NULL */
+    GArray *threads; /* of MonoThread, to say who has a small id; or nullptr */
     uint64_t listed_at;
 } LockProcess;
 
@@ -43,9 +43,9 @@ static void lock_process_free(LockProcess *known)
 
 static bool prepare(Recorder *recorder, void *data, GError **error)
 {
-    *(State *)data =
-        (State){lock_probes_new(recorder, MAX(probe_rate, 0)),
-                g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)lock_process_free)};
+    *(State *)data = (State){
+        lock_probes_new(recorder, MAX(probe_rate, 0)),
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)lock_process_free)};
     return task_list_prepare(recorder, data, error);
 }
 
@@ -56,13 +56,13 @@ static void release(void *data)
     g_clear_pointer(&state->processes, g_hash_table_unref);
 }
 
-static bool attach(G_GNUC_UNUSED Recorder *recorder, void *state, const ProbeTarget *target,
+static bool attach([[maybe_unused]] Recorder *recorder, void *state, const ProbeTarget *target,
                    GError **error)
 {
     return lock_probes_attach(((State *)state)->probes, target, error);
 }
 
-static void detach(G_GNUC_UNUSED Recorder *recorder, void *state, const ProbeTarget *target)
+static void detach([[maybe_unused]] Recorder *recorder, void *state, const ProbeTarget *target)
 {
     lock_probes_detach(((State *)state)->probes, target);
 }
@@ -91,7 +91,7 @@ static void describe_runtime(Recorder *recorder, Process *process, LockProcess *
     known->described = true;
 }
 
-static void process_ready(G_GNUC_UNUSED Recorder *recorder, void *state, Process *process)
+static void process_ready([[maybe_unused]] Recorder *recorder, void *state, Process *process)
 {
     LockProcess *known = g_new(LockProcess, 1);
     *known = (LockProcess){.watched_since = clock_now(), .orders = lock_orders_new()};
@@ -99,7 +99,7 @@ static void process_ready(G_GNUC_UNUSED Recorder *recorder, void *state, Process
 }
 
 static void process_ended(Recorder *recorder, void *state, Process *process,
-                          G_GNUC_UNUSED uint64_t time)
+                          [[maybe_unused]] uint64_t time)
 {
     g_hash_table_remove(((State *)state)->processes, process);
     bpf_map_delete_elem(bpf_map__fd(recorder->bpf->maps.lock_runtimes), &process->serial);
@@ -120,12 +120,12 @@ static uint64_t tick(Recorder *recorder, void *data, uint64_t now)
     return launching ? MIN(next, now + LAUNCH_TICK) : next;
 }
 
-static void flush(Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
+static void flush(Recorder *recorder, void *state, [[maybe_unused]] uint64_t now)
 {
     GHashTableIter each;
     void *known;
     for (g_hash_table_iter_init(&each, ((State *)state)->processes);
-         g_hash_table_iter_next(&each, NULL, &known);)
+         g_hash_table_iter_next(&each, nullptr, &known);)
         lock_orders_refresh(((LockProcess *)known)->orders, recorder);
 }
 

@@ -19,20 +19,21 @@ typedef struct {
     GHashTable *unseen; /* by Process, the marker for its strings that have no known origin */
 } State;
 
-static bool prepare(Recorder *recorder, G_GNUC_UNUSED void *state, G_GNUC_UNUSED GError **error)
+static bool prepare(Recorder *recorder, [[maybe_unused]] void *state,
+                    [[maybe_unused]] GError **error)
 {
     launch_option_set(recorder, LAUNCH_NO_MANAGED_ALLOCATOR);
     return true;
 }
 
-static bool start(Recorder *recorder, void *data, G_GNUC_UNUSED GError **error)
+static bool start(Recorder *recorder, void *data, [[maybe_unused]] GError **error)
 {
     State *state = data;
     state->calls = path_calls_new(&recorder->journal);
     state->origins = path_origins_new(&recorder->journal, recorder->stacks, state->calls);
     state->accesses = path_accesses_new(recorder, state->calls, state->origins);
     state->attached = g_array_new(false, false, sizeof(Attached));
-    state->unseen = g_hash_table_new(NULL, NULL);
+    state->unseen = g_hash_table_new(nullptr, nullptr);
     return true;
 }
 
@@ -52,9 +53,9 @@ static bool probe_strings(Uprobes *uprobes, Module *module, GError **error)
 
 /* The accesses themselves need no probe, so a failure here loses no event. */
 static bool attach(Recorder *recorder, void *state, const ProbeTarget *target,
-                   G_GNUC_UNUSED GError **error)
+                   [[maybe_unused]] GError **error)
 {
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     g_autoptr(Uprobes) uprobes = uprobes_new(recorder->prober, target->pid, target->module,
                                              recorder->bpf->progs.path_string);
     if (probe_strings(uprobes, target->module, &cause))
@@ -72,10 +73,10 @@ static Attached *find_attached(const State *state, pid_t pid, const Module *modu
         if (attached->target.pid == pid && attached->target.module == module)
             return attached;
     }
-    return NULL;
+    return nullptr;
 }
 
-static void detach(G_GNUC_UNUSED Recorder *recorder, void *data, const ProbeTarget *target)
+static void detach([[maybe_unused]] Recorder *recorder, void *data, const ProbeTarget *target)
 {
     State *state = data;
     Attached *attached = find_attached(state, target->pid, target->module);
@@ -101,7 +102,7 @@ static void process_ready(Recorder *recorder, void *data, Process *process)
 }
 
 static void record(Recorder *recorder, void *data, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     State *state = data;
     if (header->kind == PATH_STRING) {
@@ -114,8 +115,8 @@ static void record(Recorder *recorder, void *data, Process *process,
     path_accesses_add(state->accesses, process, (const struct path_access_record *)header, unseen);
 }
 
-static void process_ended(G_GNUC_UNUSED Recorder *recorder, void *data, Process *process,
-                          G_GNUC_UNUSED uint64_t time)
+static void process_ended([[maybe_unused]] Recorder *recorder, void *data, Process *process,
+                          [[maybe_unused]] uint64_t time)
 {
     State *state = data;
     path_accesses_settle(state->accesses, process, NEVER);

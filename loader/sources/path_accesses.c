@@ -54,7 +54,7 @@ PathAccesses *path_accesses_new(Recorder *recorder, PathCalls *calls, PathOrigin
 {
     PathAccesses *accesses = g_new(PathAccesses, 1);
     *accesses = (PathAccesses){recorder, calls, origins, windows_paths_new(),
-                               g_hash_table_new_full(NULL, NULL, NULL, call_free)};
+                               g_hash_table_new_full(nullptr, nullptr, nullptr, call_free)};
     return accesses;
 }
 
@@ -122,7 +122,7 @@ static char *find_existing(PathAccesses *accesses, const Failure *failure)
                               g_get_real_time() - (clock_now() - header->time) / 1000);
 }
 
-/* Takes `existing`, which may be NULL. */
+/* Takes `existing`, which may be nullptr. */
 static void set_wrong(Call *call, const Failure *failure, char *existing)
 {
     if (!(call->existing = existing))
@@ -186,7 +186,7 @@ void path_accesses_settle(PathAccesses *accesses, Process *process, uint64_t tim
     GHashTableIter each;
     void *value;
     for (g_hash_table_iter_init(&each, accesses->by_thread);
-         g_hash_table_iter_next(&each, NULL, &value);) {
+         g_hash_table_iter_next(&each, nullptr, &value);) {
         Call *call = value;
         if (call->process == process && call->first.time < time) {
             write_wrong(accesses, call);

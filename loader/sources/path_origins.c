@@ -68,10 +68,10 @@ static Origin *find_origin(PathOrigins *origins, uint64_t key)
     for (Origin *origin = bucket; origin < bucket + WAYS; origin++)
         if (origin->key == key)
             return origin;
-    return NULL;
+    return nullptr;
 }
 
-/* NULL if all in its bucket are more likely to be asked for. */
+/* nullptr if all in its bucket are more likely to be asked for. */
 static Origin *add_origin(PathOrigins *origins, uint64_t key, PathLikeness rank)
 {
     Origin *bucket = origins->buckets[key % BUCKETS], *last = bucket + WAYS - 1, *weakest = bucket;
@@ -80,7 +80,7 @@ static Origin *add_origin(PathOrigins *origins, uint64_t key, PathLikeness rank)
             weakest = origin;
     origins->overflowed[key % BUCKETS] |= weakest->rank != PATH_LIKENESS_NONE;
     if (weakest->rank > rank && weakest->rank != RANK_USED)
-        return NULL;
+        return nullptr;
     memmove(weakest, weakest + 1, (last - weakest) * sizeof *weakest);
     *last = (Origin){.key = key, .rank = rank};
     return last;
@@ -137,7 +137,7 @@ static bool is_built(const Origin *origin)
 /* The string as it is, or else one whose backslashes MONO_IOMAP has had corlib turn. */
 static const Origin *look_up(Query *query, const char *path)
 {
-    Origin *found = NULL;
+    Origin *found = nullptr;
     for (PathSeparator separator = 0; separator <= PATH_SEPARATOR_EITHER && !is_built(found);
          separator++) {
         uint64_t key = hash_mix(path_key_of_text(path, separator), query->process);
@@ -154,17 +154,17 @@ static const Origin *look_up(Query *query, const char *path)
 /* Tries each relative path that leads from `folder` to `path`: "a/b", "../here/a/b" and so on. */
 static const Origin *look_up_relative(Query *query, const char *path, const char *folder)
 {
-    g_autoptr(GString) ups = g_string_new(NULL);
+    g_autoptr(GString) ups = g_string_new(nullptr);
     size_t length = strcmp(folder, "/") != 0 ? strlen(folder) : 0;
     for (;; g_string_append(ups, "../")) {
         if (!strncmp(path, folder, length) && path[length] == '/') {
-            g_autofree char *relative = g_strconcat(ups->str, path + length + 1, NULL);
+            g_autofree char *relative = g_strconcat(ups->str, path + length + 1, nullptr);
             const Origin *origin = look_up(query, relative);
             if (is_built(origin))
                 return origin;
         }
         if (!length)
-            return NULL;
+            return nullptr;
         length = (const char *)memrchr(folder, '/', length) - folder;
     }
 }
@@ -198,8 +198,8 @@ StackId path_origins_find(PathOrigins *origins, const struct path_access_record 
     bool prefixed_now = whole && whole->prefixed_in == call_hash(call_of(origins, access->stack));
     if (is_built(whole) && !prefixed_now)
         return describe(origins, whole, true);
-    g_autofree char *folder = *path == '/' ? file_name_folder(&access->name) : NULL;
-    const Origin *relative = folder ? look_up_relative(&query, path, folder) : NULL;
+    g_autofree char *folder = *path == '/' ? file_name_folder(&access->name) : nullptr;
+    const Origin *relative = folder ? look_up_relative(&query, path, folder) : nullptr;
     if (relative)
         return describe(origins, relative, false);
     return query.maybe_forgotten

@@ -33,7 +33,7 @@ typedef struct {
 
 static bool prepare(Recorder *recorder, void *state, GError **error)
 {
-    ((State *)state)->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ((State *)state)->threads = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     return task_list_prepare(recorder, state, error);
 }
 
@@ -53,7 +53,7 @@ static void release(void *state)
 }
 
 /* When attaching, the recording's clock starts after the sources do. */
-static uint64_t tick(Recorder *recorder, void *state, G_GNUC_UNUSED uint64_t now)
+static uint64_t tick(Recorder *recorder, void *state, [[maybe_unused]] uint64_t now)
 {
     if (!recorder->command)
         recorder->bpf->bss->wall_start = ((State *)state)->start = recorder->journal.start;
@@ -132,7 +132,7 @@ static void end_thread(State *state, Entry *entry, const struct wall_record *end
 }
 
 static void record(Recorder *recorder, void *data, Process *process,
-                   const struct record_header *header, G_GNUC_UNUSED size_t size)
+                   const struct record_header *header, [[maybe_unused]] size_t size)
 {
     State *state = data;
     const struct wall_record *wall = (const struct wall_record *)header;
@@ -158,11 +158,11 @@ static void record(Recorder *recorder, void *data, Process *process,
     }
 }
 
-static void process_ended(Recorder *recorder, void *state, G_GNUC_UNUSED Process *ended,
-                          G_GNUC_UNUSED uint64_t time)
+static void process_ended(Recorder *recorder, void *state, [[maybe_unused]] Process *ended,
+                          [[maybe_unused]] uint64_t time)
 {
     int queue = bpf_map__fd(recorder->bpf->maps.wall_last_ends);
-    for (struct wall_record end; !bpf_map_lookup_and_delete_elem(queue, NULL, &end);) {
+    for (struct wall_record end; !bpf_map_lookup_and_delete_elem(queue, nullptr, &end);) {
         Process *process =
             g_hash_table_lookup(recorder->processes, GUINT_TO_POINTER(end.header.process));
         if (!process)
@@ -197,7 +197,7 @@ static bool has_stack(const Sleeper *sleeper)
 
 static void find_stacks(Recorder *recorder, State *state, Process *process, const GArray *sleepers)
 {
-    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tids = g_hash_table_new(nullptr, nullptr);
     for (const Sleeper *each = (Sleeper *)sleepers->data, *end = each + sleepers->len; each < end;
          each++)
         if (!has_stack(each))
@@ -269,11 +269,11 @@ static void pay_all(Recorder *recorder, State *state, uint64_t now, bool last)
     GHashTableIter each;
     void *process;
     for (g_hash_table_iter_init(&each, recorder->processes);
-         g_hash_table_iter_next(&each, NULL, &process);)
+         g_hash_table_iter_next(&each, nullptr, &process);)
         pay_sleepers(recorder, state, process, now, last);
 }
 
-static void refresh_keys(G_GNUC_UNUSED void *tid, void *value, void *stacks)
+static void refresh_keys([[maybe_unused]] void *tid, void *value, void *stacks)
 {
     const WallThread *thread = value;
     stack_table_find(stacks, thread->running.stack);

@@ -18,7 +18,7 @@ typedef struct {
 
 struct History {
     GArray *parts;           /* oldest first */
-    RecordingWriter *writer; /* of the last part, or NULL if that is finished */
+    RecordingWriter *writer; /* of the last part, or nullptr if that is finished */
 };
 
 static void part_clear(void *part)
@@ -89,14 +89,14 @@ char *history_save(const History *history, const char *application, GError **err
         paths[i] = g_strdup_printf("/proc/self/fd/%d", g_array_index(history->parts, Part, i).fd);
     g_autoptr(Profile) profile = profile_new();
     if (!recording_read_merged(profile, paths, error))
-        return NULL;
+        return nullptr;
     g_autoptr(OutputFile) file = output_file_create_default(".", application, "mprof", error);
     if (!file)
-        return NULL;
+        return nullptr;
     g_autoptr(RecordingWriter) writer =
         recording_writer_new(output_file_fd(file), output_file_path(file));
     if (!recording_writer_finish(writer, profile, error) || !output_file_keep(file, error))
-        return NULL;
+        return nullptr;
     return g_strdup_printf("Saved the last %.0f s as %s", profile_info(profile)->duration / 1e9,
                            output_file_path(file));
 }

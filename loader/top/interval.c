@@ -50,7 +50,7 @@ double interval_span_seconds(IntervalSpan span)
 
 Totals interval_span_totals(IntervalSpan span, EventKind event)
 {
-    Totals totals = {0};
+    Totals totals = {};
     for (size_t i = 0; i < span.count; i++)
         totals_add(&totals, &span.intervals[i]->events[event].totals);
     return totals;
@@ -59,6 +59,6 @@ Totals interval_span_totals(IntervalSpan span, EventKind event)
 Cell interval_rate(Unit unit, double amount, double seconds)
 {
     if (unit == UNIT_COUNT && amount && amount < RARE_PER_SECOND * seconds)
-        return cell_ratio(NULL, NULL, amount, seconds);
-    return cell_amount(NULL, NULL, unit, llround(amount / seconds));
+        return cell_ratio(nullptr, nullptr, amount, seconds);
+    return cell_amount(nullptr, nullptr, unit, llround(amount / seconds));
 }

@@ -41,7 +41,7 @@ static void add_notices(LiveData *data, const Profile *profile)
     const StringId *notices = profile_notices(profile, &count);
     for (size_t i = count - MIN(count, KEPT_NOTICES); i < count; i++) {
         const char *text = profile_string(profile, notices[i]);
-        if (!g_ptr_array_find_with_equal_func(data->notices, text, g_str_equal, NULL))
+        if (!g_ptr_array_find_with_equal_func(data->notices, text, g_str_equal, nullptr))
             push(data->notices, g_strdup(text), KEPT_NOTICES);
     }
 }
@@ -68,7 +68,7 @@ IntervalSpan live_data_span(const LiveData *data, size_t count)
 {
     count = MIN(count, data->intervals->len);
     Interval **all = (Interval **)data->intervals->pdata;
-    return (IntervalSpan){count ? all + data->intervals->len - count : NULL, count};
+    return (IntervalSpan){count ? all + data->intervals->len - count : nullptr, count};
 }
 
 char *live_data_title(const LiveData *data)
@@ -103,7 +103,7 @@ GStrv live_data_vitals(const LiveData *data, IntervalSpan span)
     Totals cpu = interval_span_totals(span, EVENT_CPU);
     if (span.count && data->events & 1U << EVENT_CPU)
         add_phrase(phrases, "CPU {}",
-                   cell_percent(NULL, NULL, cpu.value, seconds * data->frequency), &cpu);
+                   cell_percent(nullptr, nullptr, cpu.value, seconds * data->frequency), &cpu);
     for (size_t i = 0; span.count && i < G_N_ELEMENTS(rates); i++) {
         EventKind event = rates[i].event;
         if (!(data->events & 1U << event))
@@ -112,9 +112,9 @@ GStrv live_data_vitals(const LiveData *data, IntervalSpan span)
         add_phrase(phrases, rates[i].phrase,
                    interval_rate(event_type(event)->unit, sum.value, seconds), &sum);
         if (event == EVENT_GC && sum.value)
-            add_phrase(phrases, "longest pause {}", cell_time(NULL, NULL, sum.longest), &sum);
+            add_phrase(phrases, "longest pause {}", cell_time(nullptr, nullptr, sum.longest), &sum);
     }
     if (data->lost)
-        add_phrase(phrases, "{} lost", cell_count(NULL, NULL, data->lost), &(Totals){0});
+        add_phrase(phrases, "{} lost", cell_count(nullptr, nullptr, data->lost), &(Totals){});
     return g_strv_builder_end(phrases);
 }

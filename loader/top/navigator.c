@@ -4,7 +4,7 @@
 #include <string.h>
 #include <wctype.h>
 
-#define CONTROL(letter) ((letter)&0x1f)
+#define CONTROL(letter) ((letter) & 0x1f)
 
 enum {
     ESCAPE = CONTROL('['),
@@ -18,7 +18,7 @@ void navigator_init(Navigator *navigator, const LiveData *data)
 {
     *navigator = (Navigator){data, .window = USUAL_WINDOW,
                              .opened = g_ptr_array_new_null_terminated(1, g_free, true),
-                             .filter = g_string_new(NULL)};
+                             .filter = g_string_new(nullptr)};
     navigator_rank(navigator);
 }
 
@@ -34,7 +34,7 @@ void navigator_clear(Navigator *navigator)
 static const char *name_at(const Ranking *ranking, size_t index)
 {
     bool exists = ranking && index < ranking->rows->len;
-    return exists ? g_array_index(ranking->rows, RankingRow, index).name : NULL;
+    return exists ? g_array_index(ranking->rows, RankingRow, index).name : nullptr;
 }
 
 static void point_at(Navigator *navigator, const char *name)
@@ -55,14 +55,14 @@ void navigator_rank(Navigator *navigator)
                           data->events,
                           data->frequency,
                           navigator->sort,
-                          navigator->filter->len ? navigator->filter->str : NULL,
-                          navigator->opened->len ? (char **)navigator->opened->pdata : NULL};
+                          navigator->filter->len ? navigator->filter->str : nullptr,
+                          navigator->opened->len ? (char **)navigator->opened->pdata : nullptr};
     g_autoptr(Ranking) last = navigator->ranking;
     navigator->ranking = ranking_new(span, &query);
     navigator->seconds = interval_span_seconds(span);
     g_strfreev(navigator->vitals);
     navigator->vitals = live_data_vitals(data, span);
-    point_at(navigator, navigator->cursor_moved ? name_at(last, navigator->cursor) : NULL);
+    point_at(navigator, navigator->cursor_moved ? name_at(last, navigator->cursor) : nullptr);
 }
 
 static void start_at_top(Navigator *navigator)
@@ -136,7 +136,7 @@ static void go_back(Navigator *navigator)
 {
     GPtrArray *opened = navigator->opened;
     bool closes = opened->len && !navigator->filter->len;
-    g_autofree char *name = closes ? g_ptr_array_steal_index(opened, opened->len - 1) : NULL;
+    g_autofree char *name = closes ? g_ptr_array_steal_index(opened, opened->len - 1) : nullptr;
     start_afresh(navigator);
     point_at(navigator, name);
     navigator->cursor_moved = navigator->cursor;

@@ -18,7 +18,7 @@ typedef struct {
     const LiveData *data;
     size_t view, sort;
     size_t window;     /* how many intervals are summed */
-    GPtrArray *opened; /* names, ending in NULL */
+    GPtrArray *opened; /* names, ending in nullptr */
     GString *filter;
     bool typing, paused, helping;
     char *message; /* until the next key */

@@ -5,7 +5,7 @@
 
 static void append_ranking(const Ranking *ranking, const char *title, size_t rows, GString *text)
 {
-    g_autofree char *headings = ranking_line(ranking, NULL, SIZE_MAX);
+    g_autofree char *headings = ranking_line(ranking, nullptr, SIZE_MAX);
     g_string_append_printf(text, "\n%s:\n%s\n", title, headings);
     for (size_t i = 0; i < MIN(rows, ranking->rows->len); i++) {
         g_autofree char *line =
@@ -16,7 +16,7 @@ static void append_ranking(const Ranking *ranking, const char *title, size_t row
 
 GString *plain_text(const LiveData *data, size_t intervals, size_t rows)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     IntervalSpan span = live_data_span(data, intervals);
     g_autofree char *title = live_data_title(data);
     g_autofree char *safe_title = terminal_text_safe(title);

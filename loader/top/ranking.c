@@ -129,23 +129,23 @@ static Cell figure_cell(const ViewColumn *column, const Totals *sum, const Scale
     switch (column->figure) {
     case FIGURE_SHARE:
     case FIGURE_TOTAL:
-        return cell_percent(NULL, NULL, sum->value, scale->whole);
+        return cell_percent(nullptr, nullptr, sum->value, scale->whole);
     case FIGURE_CORE:
-        return cell_percent(NULL, NULL, sum->value, scale->seconds * scale->frequency);
+        return cell_percent(nullptr, nullptr, sum->value, scale->seconds * scale->frequency);
     case FIGURE_RATE:
         return interval_rate(unit, sum->value, scale->seconds);
     case FIGURE_COUNT_RATE:
         return interval_rate(UNIT_COUNT, sum->count, scale->seconds);
     default:
-        return cell_amount(NULL, NULL, unit, sum->longest);
+        return cell_amount(nullptr, nullptr, unit, sum->longest);
     }
 }
 
 static bool passes_filter(const char *name, const char *filter)
 {
-    g_autofree char *lower_name = filter ? g_utf8_casefold(name, -1) : NULL;
-    g_autofree char *lower_filter = filter ? g_utf8_casefold(filter, -1) : NULL;
-    return !filter || patterns_match((char *[]){lower_filter, NULL}, lower_name);
+    g_autofree char *lower_name = filter ? g_utf8_casefold(name, -1) : nullptr;
+    g_autofree char *lower_filter = filter ? g_utf8_casefold(filter, -1) : nullptr;
+    return !filter || patterns_match((char *[]){lower_filter, nullptr}, lower_name);
 }
 
 static void add_rows(Ranking *ranking, const Collector *at, const ViewColumn *columns,
@@ -224,7 +224,7 @@ void ranking_free(Ranking *ranking)
 
 char *ranking_line(const Ranking *ranking, const RankingRow *row, size_t width)
 {
-    GString *line = g_string_new(NULL);
+    GString *line = g_string_new(nullptr);
     /* Where room is short, columns make way for the name, but not the one that is sorted by. */
     size_t fitting = MAX((width - MIN(width, NARROWEST_NAME)) / (FIGURE_WIDTH + 1), 1);
     size_t sorted = ranking->sort < ranking->columns ? ranking->sort : 0;
@@ -232,7 +232,7 @@ char *ranking_line(const Ranking *ranking, const RankingRow *row, size_t width)
     for (size_t i = first; i < ranking->columns && i - first < fitting; i++) {
         g_autofree char *text =
             row ? cell_format(&row->cells[i])
-                : g_strconcat(i == ranking->sort ? "*" : "", ranking->titles[i], NULL);
+                : g_strconcat(i == ranking->sort ? "*" : "", ranking->titles[i], nullptr);
         g_string_append_printf(line, "%*s ", FIGURE_WIDTH, text);
     }
     g_string_append(line, !row && ranking->sort == ranking->columns ? "*" : " ");

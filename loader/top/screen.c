@@ -56,7 +56,7 @@ int screen_watch_size(void)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGWINCH);
-    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, nullptr);
     return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
@@ -69,7 +69,7 @@ static int put(int line, int column, attr_t look, const char *text)
     g_get_charset(&charset);
     g_autofree char *fitted = terminal_text_fit(text, COLS - column);
     g_autofree char *local =
-        g_convert_with_fallback(fitted, -1, charset, "UTF-8", "?", NULL, NULL, NULL);
+        g_convert_with_fallback(fitted, -1, charset, "UTF-8", "?", nullptr, nullptr, nullptr);
     attrset(look);
     mvaddstr(line, column, local ?: "?");
     attrset(A_NORMAL);
@@ -125,7 +125,7 @@ static void draw_table(Screen *screen, int line)
 {
     Navigator *navigator = &screen->navigator;
     const Ranking *ranking = navigator->ranking;
-    g_autofree char *headings = ranking_line(ranking, NULL, COLS);
+    g_autofree char *headings = ranking_line(ranking, nullptr, COLS);
     put_bar(line++, A_BOLD | A_UNDERLINE, headings);
     size_t room = navigator->page_rows = MAX(LINES - 1 - line, 1);
     size_t cursor = navigator->cursor, first = MIN(screen->first_row, cursor);
@@ -174,12 +174,12 @@ static void draw(Screen *screen)
 
 Screen *screen_new(const LiveData *data, int size_watch, GError **error)
 {
-    SCREEN *terminal = newterm(NULL, stdout, stdin);
+    SCREEN *terminal = newterm(nullptr, stdout, stdin);
     if (!terminal) {
         (void)loader_fail(error,
                           "this machine does not know the terminal type '%s'; set TERM=xterm",
                           g_getenv("TERM"));
-        return NULL;
+        return nullptr;
     }
     /* Raw, because Ctrl-Z would stop us with the probes in place and nobody to read them. */
     raw();

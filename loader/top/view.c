@@ -36,5 +36,5 @@ const View *view_at(uint32_t events, size_t index)
         if (events & 1U << views[i].event && !index--)
             return &views[i];
     }
-    return NULL;
+    return nullptr;
 }

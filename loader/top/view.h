@@ -33,5 +33,5 @@ struct View {
     ViewColumn columns[VIEW_COLUMNS]; /* fewer end at one with no title */
 };
 
-/* The view at `index` among those that a bit set of events can fill, or NULL past the last. */
+/* The view at `index` among those that a bit set of events can fill, or nullptr past the last. */
 const View *view_at(uint32_t events, size_t index);

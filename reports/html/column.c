@@ -38,7 +38,7 @@ json_t *column_finish(Column *column)
 {
     g_autoptr(GByteArray) bytes = column->bytes;
     uint64_t last = column->last;
-    *column = (Column){0};
+    *column = (Column){};
     if (!bytes)
         return json_integer(last);
     g_autofree char *text = g_base64_encode(bytes->data, bytes->len);

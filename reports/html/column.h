@@ -3,12 +3,11 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Start from all zeros. */
 typedef struct {
-    GByteArray *bytes; /* NULL for as long as all values are the same */
+    GByteArray *bytes; /* nullptr for as long as all values are the same */
     uint64_t last;
     size_t count;
 } Column;

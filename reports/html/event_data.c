@@ -91,7 +91,7 @@ static void add_rows(SampleColumns *columns, Side *side, Profile *names, uint64_
                           label_frame(side, names, sample.label),
                           (resolution ? offset / resolution * 2 : 0) +
                               !!(sample.flags & SAMPLE_IDLE)};
-        Totals alone = {0};
+        Totals alone = {};
         totals_add_sample(resolution ? &tally_at(merged, place)->totals : &alone, &sample);
         if (!resolution)
             add_row(columns, sample.time, place, &alone);
@@ -107,7 +107,7 @@ static json_t *samples_json(Side *side, Profile *names, bool diff, size_t *rows)
     const Report *report = side->report;
     bool many = profile_sample_count(report->profile, side->event) > MOST_UNMERGED_SAMPLES;
     uint64_t resolution = diff ? G_MAXUINT64 : many ? report->duration / TIME_SLOTS + 1 : 0;
-    SampleColumns columns = {0};
+    SampleColumns columns = {};
     add_rows(&columns, side, names, resolution);
     json_int_t length = columns.time.count;
     *rows += length;
@@ -173,7 +173,7 @@ static json_t *frames_json(const Names *names)
     const Profile *profile = names->profile;
     g_array_set_size(names->groups, profile_frame_count(profile) + 1);
     json_t *texts = json_array(), *groups = json_object();
-    Column kinds = {0}, by_grouping[FRAME_GROUPINGS] = {0};
+    Column kinds = {}, by_grouping[FRAME_GROUPINGS] = {};
     for (FrameId frame = 0; frame <= profile_frame_count(profile); frame++) {
         const FrameId *of = g_array_index(names->groups, FrameGroups, frame).by;
         json_array_append_new(texts,
@@ -189,7 +189,7 @@ static json_t *frames_json(const Names *names)
 
 static json_t *nodes_json(const Profile *profile)
 {
-    Column parents = {0}, frames = {0};
+    Column parents = {}, frames = {};
     for (StackId node = 0; node <= profile_stack_count(profile); node++) {
         column_add(&parents, profile_stack_caller(profile, node));
         column_add(&frames, profile_stack_frame(profile, node));

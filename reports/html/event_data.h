@@ -7,7 +7,7 @@
 
 /*
  * The event's call tree and its samples, and for a diff those of `before`, which is otherwise
- * NULL. Adds the number of rows of samples to `rows`.
+ * nullptr. Adds the number of rows of samples to `rows`.
  */
 json_t *event_data(const Report *before, const Report *report, EventKind event, size_t *rows);
 

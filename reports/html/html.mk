@@ -1,18 +1,13 @@
-# The viewer goes into the binary as three C arrays. Building it needs no Node; linting it does.
+# The viewer goes into the binary with #embed. Building it needs no Node; linting it does.
 VIEWER      := reports/html/viewer
 VIEWER_GEN  := $(BUILD)/gen/reports/html
 VIEWER_JS   := $(filter-out %/main.js,$(sort $(wildcard $(VIEWER)/*.js))) $(VIEWER)/main.js
 VIEWER_LINT := $(BUILD)/viewer-lint
 
 $(foreach kind,obj sanitized fuzzed,$(BUILD)/$(kind)/reports/html/page.o) \
-$(BUILD)/lint/reports/html/page.c.ok: $(addprefix $(VIEWER_GEN)/page.,html.inc css.inc js.inc)
+$(BUILD)/lint/reports/html/page.c.ok: $(VIEWER_GEN)/page.css $(VIEWER_GEN)/page.js
 
-$(VIEWER_GEN)/%.inc: $(VIEWER_GEN)/%
-	{ od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g'; echo 0; } > $@
-
-$(VIEWER_GEN)/page.html: $(VIEWER)/page.html
 $(VIEWER_GEN)/page.css: $(patsubst %,$(VIEWER)/style/%.css,theme layout charts tables)
-$(VIEWER_GEN)/page.html $(VIEWER_GEN)/page.css:
 	@mkdir -p $(@D)
 	cat $^ > $@
 

@@ -17,15 +17,16 @@ enum {
 /* Their samples are lists, which do not add up to a flame graph. */
 static const uint32_t listed_events = 1U << EVENT_COVERAGE | 1U << EVENT_INVERSION;
 
-/* html.mk makes these from viewer/. */
 static const unsigned char markup[] = {
-#include "reports/html/page.html.inc"
+#embed "viewer/page.html" suffix(, 0)
 };
+
+/* html.mk joins these two from the parts in viewer/. */
 static const unsigned char style[] = {
-#include "reports/html/page.css.inc"
+#embed "reports/html/page.css" suffix(, 0)
 };
 static const unsigned char script[] = {
-#include "reports/html/page.js.inc"
+#embed "reports/html/page.js" suffix(, 0)
 };
 
 static json_t *threads_json(const Profile *profile)
@@ -104,11 +105,11 @@ bool page_write_diff(const Report *before, const Report *after, FILE *out, GErro
 {
     size_t rows = 0;
     json_t *events = json_array();
-    json_auto_t *data =
-        json_pack("{so ss so so? so so so}", "application", application_json(after->profile), "by",
-                  grouping_name(after->options.by), "recording", recording_json(after), "before",
-                  before ? recording_json(before) : NULL, "brief", summary_json(before, after, 0),
-                  "inDepth", summary_json(before, after, DEPTH_ROWS), "events", events);
+    json_auto_t *data = json_pack(
+        "{so ss so so? so so so}", "application", application_json(after->profile), "by",
+        grouping_name(after->options.by), "recording", recording_json(after), "before",
+        before ? recording_json(before) : nullptr, "brief", summary_json(before, after, 0),
+        "inDepth", summary_json(before, after, DEPTH_ROWS), "events", events);
     for (EventKind event = 0; event < EVENT_KINDS && rows <= MOST_ROWS; event++) {
         if (report_shows(after, event) && !(listed_events & 1U << event))
             json_array_append_new(events, event_data(before, after, event, &rows));
@@ -122,5 +123,5 @@ bool page_write_diff(const Report *before, const Report *after, FILE *out, GErro
 
 bool page_write(const Report *report, FILE *out, GError **error)
 {
-    return page_write_diff(NULL, report, out, error);
+    return page_write_diff(nullptr, report, out, error);
 }

@@ -119,7 +119,7 @@ char *cell_format(const Cell *cell)
 
 char *cell_phrase(const Cell *fact)
 {
-    GString *phrase = g_string_new(NULL);
+    GString *phrase = g_string_new(nullptr);
     bool singular = fact->kind == CELL_COUNT && fact->number == 1;
     for (const char *next = fact->title; *next; next++) {
         if (*next == '[' && singular)

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     const char *key; /* in JSON and XML */
-    /* In a row, the column's heading. In a fact, a phrase: see cell_phrase. NULL keeps the cell
+    /* In a row, the column's heading. In a fact, a phrase: see cell_phrase. nullptr keeps the cell
      * out of text. */
     const char *title;
     CellKind kind;

@@ -106,7 +106,7 @@ static void add_rows(const Comparison *at, SummaryTable *table, const char *head
     }
 }
 
-/* `noise_key` may be NULL, to leave the noise out. */
+/* `noise_key` may be nullptr, to leave the noise out. */
 static void add_changes(const Comparison *at, const char *key, const char *noise_key,
                         const char *heading, const Tally *before, const Tally *after,
                         size_t brief_rows)
@@ -120,11 +120,11 @@ static void add_changes(const Comparison *at, const char *key, const char *noise
         if (fabs(change.after - change.before) >= 0.5)
             g_array_append_val(change.beyond_noise ? real : noise, change);
     }
-    add_rows(at, summary_table(at->section, key, NULL, brief_rows), heading, real);
+    add_rows(at, summary_table(at->section, key, nullptr, brief_rows), heading, real);
     if (!noise_key)
         return;
     SummaryTable *table =
-        summary_stack_table(at->section, noise_key, NULL, brief_rows ? NOISE_ROWS : 0);
+        summary_stack_table(at->section, noise_key, nullptr, brief_rows ? NOISE_ROWS : 0);
     add_rows(at, table, summary_printf(table->summary, "%s: may be noise", heading), noise);
 }
 
@@ -141,21 +141,21 @@ void compare_event(SummarySection *section, const Report *before, const Report *
                              : summary_printf(section->summary, "{} %s before", type->value_noun);
     summary_fact(section, amount(&at, "old", phrase, all.before));
     summary_fact(section, amount(&at, "new", "{} now", all.after));
-    summary_fact(section, cell_change(cell_percent("change_percent", all.before ? "{}" : NULL,
+    summary_fact(section, cell_change(cell_percent("change_percent", all.before ? "{}" : nullptr,
                                                    all.after - all.before, all.before)));
-    summary_fact(section, cell_text("verdict", all.after == all.before ? NULL : "{}",
+    summary_fact(section, cell_text("verdict", all.after == all.before ? nullptr : "{}",
                                     all.beyond_noise ? "beyond noise" : "within noise"));
-    summary_fact(section, cell_ratio("scale", NULL, at.scale, 1));
+    summary_fact(section, cell_ratio("scale", nullptr, at.scale, 1));
     const char *by = grouping_name(after->options.by);
     const char *site = summary_printf(section->summary, "Responsible %s", by);
     add_changes(&at, "labels", "labels_noise", type->label_noun ?: "", old.labels, new.labels,
                 CHANGE_ROWS);
     if (event == EVENT_CPU)
-        add_changes(&at, "self", NULL, summary_printf(section->summary, "Running %s", by),
+        add_changes(&at, "self", nullptr, summary_printf(section->summary, "Running %s", by),
                     old.sums.self, new.sums.self, CHANGE_ROWS);
     add_changes(&at, "sites", "sites_noise", site, old.sites, new.sites, CHANGE_ROWS);
     if (event != EVENT_GC && event != EVENT_JIT)
-        add_changes(&at, "total", NULL, "With all that it calls", old.sums.total, new.sums.total,
+        add_changes(&at, "total", nullptr, "With all that it calls", old.sums.total, new.sums.total,
                     0);
 }
 
@@ -187,7 +187,7 @@ static void add_only_in(SummaryTable *table, const char *heading, const Profile 
 }
 
 void compare_coverage(SummarySection *section, const Report *before, const Report *after,
-                      G_GNUC_UNUSED EventKind event)
+                      [[maybe_unused]] EventKind event)
 {
     g_autoptr(Profile) names = profile_new();
     uint64_t old_ran = 0, new_ran = 0;
@@ -195,8 +195,8 @@ void compare_coverage(SummarySection *section, const Report *before, const Repor
                      new = coverage_of(names, after, &new_ran);
     summary_fact(section, cell_count("old", "{} method[s] ran before", old_ran));
     summary_fact(section, cell_count("new", "{} now", new_ran));
-    add_only_in(summary_table(section, "gained", NULL, COVERAGE_ROWS), "Runs only now", names, new,
-                old);
-    add_only_in(summary_table(section, "lost", NULL, COVERAGE_ROWS), "No longer runs", names, old,
-                new);
+    add_only_in(summary_table(section, "gained", nullptr, COVERAGE_ROWS), "Runs only now", names,
+                new, old);
+    add_only_in(summary_table(section, "lost", nullptr, COVERAGE_ROWS), "No longer runs", names,
+                old, new);
 }

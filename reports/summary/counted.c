@@ -23,7 +23,7 @@ static void add_depth(const EventSection *at)
         g_auto(CallTreeSums) sums = call_tree_sums(tree);
         section_inclusive(at, &sums, at->totals.value, 0);
     }
-    section_stacks(at, summary_stack_table(at->section, "stacks", "Largest stacks", 0), NULL);
+    section_stacks(at, summary_stack_table(at->section, "stacks", "Largest stacks", 0), nullptr);
 }
 
 void summarise_alloc(const EventSection *at)
@@ -37,8 +37,8 @@ void summarise_alloc(const EventSection *at)
 
 void summarise_exception(const EventSection *at)
 {
-    section_totals(at, "{} thrown", NULL);
-    add_rate(at, at->totals.value > at->report->duration / 1e9 ? "{} a second" : NULL);
+    section_totals(at, "{} thrown", nullptr);
+    add_rate(at, at->totals.value > at->report->duration / 1e9 ? "{} a second" : nullptr);
     section_labels(at, EXCEPTION_ROWS);
     section_sites(at, "Throwing", EXCEPTION_ROWS);
     add_depth(at);
@@ -46,7 +46,7 @@ void summarise_exception(const EventSection *at)
 
 void summarise_calls(const EventSection *at)
 {
-    section_totals(at, "{} call[s]", NULL);
+    section_totals(at, "{} call[s]", nullptr);
     section_sites(at, "Called", CALL_ROWS);
-    section_stacks(at, summary_stack_table(at->section, "stacks", "Commonest stacks", 0), NULL);
+    section_stacks(at, summary_stack_table(at->section, "stacks", "Commonest stacks", 0), nullptr);
 }

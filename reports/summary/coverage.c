@@ -25,7 +25,7 @@ static void add_containers(const EventSection *at, const Tally *methods, size_t 
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(missed);
     SummaryTable *table =
-        summary_table(at->section, containers[which].key, NULL, containers[which].brief_rows);
+        summary_table(at->section, containers[which].key, nullptr, containers[which].brief_rows);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *row = ranked->pdata[i];
         uint64_t ran = row->totals.count - row->totals.value;
@@ -49,7 +49,7 @@ void summarise_coverage(const EventSection *at)
     summary_fact(at->section, cell_percent("percent", "{} covered", ran, ranked->len));
     for (size_t i = 0; i < G_N_ELEMENTS(containers); i++)
         add_containers(at, methods, i);
-    SummaryTable *table = summary_table(at->section, "missed", NULL, 0);
+    SummaryTable *table = summary_table(at->section, "missed", nullptr, 0);
     for (size_t i = 0; i < summary_take(table, ranked->len - ran); i++) {
         g_autofree char *name =
             grouping_line_name(at->profile, ((TallyRow *)ranked->pdata[ran + i])->key.first);

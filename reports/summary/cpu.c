@@ -45,11 +45,11 @@ static void add_facts(const EventSection *at, const Weights *weights)
     for (StackId id = 1; id <= profile_stack_count(at->profile); id++)
         by_kind[leaf_of(at, id)->kind] += weights->stacks[id];
     uint64_t time = report_cpu_time(at->report, at->totals.value);
-    section_totals(at, "{} sample[s]", NULL);
+    section_totals(at, "{} sample[s]", nullptr);
     summary_fact(at->section, cell_time("cpu_ns", "about {}", time));
     summary_fact(at->section, cell_ratio("cores", "{} cores", time, at->report->duration));
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        summary_fact(at->section, cell_percent(kinds[i].key, by_kind[i] ? kinds[i].phrase : NULL,
+        summary_fact(at->section, cell_percent(kinds[i].key, by_kind[i] ? kinds[i].phrase : nullptr,
                                                by_kind[i], at->totals.value));
 }
 
@@ -63,7 +63,7 @@ static void add_self(const EventSection *at, const Weights *weights, const CallT
                        weights->stacks[id]);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(sums->self), parts = tally_grouped(callers);
-    SummaryTable *table = summary_table(at->section, "self", NULL, SELF_ROWS);
+    SummaryTable *table = summary_table(at->section, "self", nullptr, SELF_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *self = ranked->pdata[i];
         const Frame *frame = profile_frame(at->names, self->key.first);
@@ -75,9 +75,9 @@ static void add_self(const EventSection *at, const Weights *weights, const CallT
         SummaryRow *row = summary_row(
             table, cell_percent("self_percent", "Self", self->totals.value, at->totals.value),
             cell_percent("total_percent", "Total", total, at->totals.value),
-            cell_count("self", table->summary->in_depth ? "Samples" : NULL, self->totals.value),
-            cell_count("total", NULL, total),
-            cell_text("module", NULL, profile_string(at->names, frame->module)),
+            cell_count("self", table->summary->in_depth ? "Samples" : nullptr, self->totals.value),
+            cell_count("total", nullptr, total),
+            cell_text("module", nullptr, profile_string(at->names, frame->module)),
             cell_text("name", section_site_title(at), name));
         section_shares(at, row, "callers", "from", parts, self->key.first, KEY_SITE);
     }
@@ -99,7 +99,7 @@ static void add_responsible(const EventSection *at, const Weights *weights)
                    weights->stacks[id]);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(sites), parts = tally_grouped(leaves);
-    SummaryTable *table = summary_table(at->section, "responsible", NULL, RESPONSIBLE_ROWS);
+    SummaryTable *table = summary_table(at->section, "responsible", nullptr, RESPONSIBLE_ROWS);
     const char *heading = summary_printf(table->summary, "%s, with its native and kernel time",
                                          section_site_title(at));
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
@@ -107,7 +107,7 @@ static void add_responsible(const EventSection *at, const Weights *weights)
         SummaryRow *row = summary_row(
             table, cell_percent("percent", "Own", site->totals.value, at->totals.value),
             cell_percent("native_percent", "Native", site->totals.extra, at->totals.value),
-            cell_count("value", NULL, site->totals.value),
+            cell_count("value", nullptr, site->totals.value),
             cell_text("name", heading, section_key_name(at, KEY_SITE, site->key.first)));
         if (table->summary->in_depth)
             section_shares(at, row, "leaves", "in", parts, site->key.first, KEY_SITE);
@@ -135,7 +135,7 @@ static void add_trampolines(const EventSection *at, const Weights *weights)
         add_weight(each, kind, leaf_of(at, id)->name, weights->stacks[id]);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(kinds), parts = tally_grouped(each);
-    SummaryTable *table = summary_table(at->section, "trampolines", NULL, TRAMPOLINE_ROWS);
+    SummaryTable *table = summary_table(at->section, "trampolines", nullptr, TRAMPOLINE_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *kind = ranked->pdata[i];
         SummaryRow *row = summary_row(
@@ -158,11 +158,11 @@ static void add_thread_names(const EventSection *at, const Weights *weights)
                       &(Sample){.value = weights->threads[id], .count = 1});
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(names);
-    SummaryTable *table = summary_table(at->section, "thread_names", NULL, THREAD_ROWS);
+    SummaryTable *table = summary_table(at->section, "thread_names", nullptr, THREAD_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *name = ranked->pdata[i];
         summary_row(table, cell_percent("percent", "Share", name->totals.value, at->totals.value),
-                    cell_count("value", NULL, name->totals.value),
+                    cell_count("value", nullptr, name->totals.value),
                     cell_time("cpu_ns", "CPU", report_cpu_time(at->report, name->totals.value)),
                     cell_count("threads", "Threads", name->totals.count),
                     cell_text("name", "Thread name",
@@ -173,7 +173,7 @@ static void add_thread_names(const EventSection *at, const Weights *weights)
 
 static void add_threads(const EventSection *at, const Weights *weights)
 {
-    SummaryTable *table = summary_table(at->section, "threads", NULL, 0);
+    SummaryTable *table = summary_table(at->section, "threads", nullptr, 0);
     g_autoptr(Tally) threads = tally_new();
     for (ThreadId id = 0; table->limit && id <= profile_thread_count(at->profile); id++) {
         if (weights->threads[id] || (id && !at->report->filtered))
@@ -185,12 +185,12 @@ static void add_threads(const EventSection *at, const Weights *weights)
         const ProfileThread *thread = profile_thread(at->profile, row->key.first);
         uint64_t end = thread->end ?: profile_get_info(at->profile)->duration;
         summary_row(table, cell_percent("percent", "Share", row->totals.value, at->totals.value),
-                    cell_count("value", NULL, row->totals.value),
+                    cell_count("value", nullptr, row->totals.value),
                     cell_time("cpu_ns", "CPU", report_cpu_time(at->report, row->totals.value)),
                     cell_time("start_ns", "Started", thread->start),
                     cell_time("lifetime_ns", "Lived", end - MIN(end, thread->start)),
-                    cell_count("pid", NULL, profile_process(at->profile, thread->process)->pid),
-                    cell_count("tid", NULL, thread->tid),
+                    cell_count("pid", nullptr, profile_process(at->profile, thread->process)->pid),
+                    cell_count("tid", nullptr, thread->tid),
                     cell_text("name", "Thread", section_key_name(at, KEY_THREAD, row->key.first)));
     }
 }
@@ -217,5 +217,5 @@ void summarise_cpu(const EventSection *at)
     add_trampolines(at, &weights);
     add_thread_names(at, &weights);
     add_threads(at, &weights);
-    section_stacks(at, summary_stack_table(at->section, "stacks", "Hottest stacks", 0), NULL);
+    section_stacks(at, summary_stack_table(at->section, "stacks", "Hottest stacks", 0), nullptr);
 }

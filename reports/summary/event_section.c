@@ -60,8 +60,8 @@ SummaryRow *section_row(const EventSection *at, SummaryTable *table, const Total
     return summary_row(
         table, cell_value_of(capitalised(at, type->value_noun), at->event, totals),
         cell_percent("percent", "Share", totals->value, at->totals.value),
-        cell_count_of(type->count_noun ? capitalised(at, type->count_noun) : NULL, totals),
-        cell_count("estimated_from", show_basis ? "Samples" : NULL, totals->estimates),
+        cell_count_of(type->count_noun ? capitalised(at, type->count_noun) : nullptr, totals),
+        cell_count("estimated_from", show_basis ? "Samples" : nullptr, totals->estimates),
         cell_text("name", name_title, name));
 }
 
@@ -76,7 +76,7 @@ void section_labels(const EventSection *at, size_t brief_rows)
             tally_add(sites, sample.label, blame_site(at->blame, &sample), &sample);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(labels), parts = tally_grouped(sites);
-    SummaryTable *table = summary_table(at->section, "labels", NULL, brief_rows);
+    SummaryTable *table = summary_table(at->section, "labels", nullptr, brief_rows);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *label = ranked->pdata[i];
         SummaryRow *row = section_row(at, table, &label->totals, event_type(at->event)->label_noun,
@@ -91,7 +91,7 @@ void section_sites(const EventSection *at, const char *title, size_t brief_rows)
     g_autoptr(GPtrArray) ranked = tally_ranked(sites.sites);
     g_autoptr(GPtrArray) labels = tally_grouped(sites.labels),
                          callers = tally_grouped(sites.callers);
-    SummaryTable *table = summary_table(at->section, "sites", NULL, brief_rows);
+    SummaryTable *table = summary_table(at->section, "sites", nullptr, brief_rows);
     const char *heading =
         summary_printf(table->summary, "%s %s", title, grouping_name(at->report->options.by));
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
@@ -149,7 +149,7 @@ void section_inclusive(const EventSection *at, const CallTreeSums *sums, uint64_
         if (profile_frame(at->names, frame)->kind == FRAME_MANAGED && !(prune && passes_on[frame]))
             ranked->pdata[kept++] = ranked->pdata[i];
     }
-    SummaryTable *table = summary_table(at->section, "total", NULL, brief_rows);
+    SummaryTable *table = summary_table(at->section, "total", nullptr, brief_rows);
     const char *heading =
         summary_printf(table->summary, "%s, with all it calls", section_site_title(at));
     for (size_t i = 0; i < summary_take(table, kept); i++) {
@@ -159,8 +159,8 @@ void section_inclusive(const EventSection *at, const CallTreeSums *sums, uint64_
         SummaryRow *row = summary_row(
             table, cell_percent("total_percent", "Total", total->totals.value, whole),
             cell_percent("self_percent", "Self", self, whole),
-            cell_amount("total", NULL, unit, total->totals.value),
-            cell_amount("self", NULL, unit, self),
+            cell_amount("total", nullptr, unit, total->totals.value),
+            cell_amount("self", nullptr, unit, self),
             cell_text("name", heading, section_key_name(at, KEY_SITE, total->key.first)));
         if (summary->in_depth)
             section_shares(at, row, "callers", "from", callers, total->key.first, KEY_SITE);

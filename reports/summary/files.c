@@ -29,7 +29,7 @@ static void add_files(const EventSection *at)
     g_autoptr(GPtrArray) ranked = tally_ranked(files);
     g_autoptr(GPtrArray) opener_parts = tally_grouped(openers),
                          closer_parts = tally_grouped(closers);
-    SummaryTable *table = summary_table(at->section, "files", NULL, FILE_ROWS);
+    SummaryTable *table = summary_table(at->section, "files", nullptr, FILE_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *file = ranked->pdata[i];
         SummaryRow *row = summary_row(
@@ -60,7 +60,7 @@ static uint64_t add_leaks(const EventSection *at, SampleFlags flag, const char *
         tally_add(paths, sample.stack, sample.label, &sample);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(stacks), parts = tally_grouped(paths);
-    SummaryTable *table = summary_table(at->section, key, NULL, LEAK_ROWS);
+    SummaryTable *table = summary_table(at->section, key, nullptr, LEAK_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *stack = ranked->pdata[i];
         SummaryRow *row = summary_row(table, cell_value_of("Files", at->event, &stack->totals),
@@ -82,12 +82,12 @@ void summarise_file(const EventSection *at)
         Sample sample = section_sample(at, i);
         failed += sample.detail ? sample.value : 0;
     }
-    section_totals(at, "{} open[s]", NULL);
+    section_totals(at, "{} open[s]", nullptr);
     summary_fact(at->section, cell_count("failed", "{} failed", failed));
     summary_fact(at->section, cell_count("closed", "{} closed", at->totals.value - failed - open));
     summary_fact(
         at->section,
-        cell_count("finalized", finalized ? "{} of them by the finalizer" : NULL, finalized));
+        cell_count("finalized", finalized ? "{} of them by the finalizer" : nullptr, finalized));
     summary_fact(at->section, cell_count("open", "{} still open", open));
     add_files(at);
     section_sites(at, "Opening", 0);
@@ -109,11 +109,11 @@ static void add_path(const EventSection *at, SummaryTable *table, const TallyRow
         table, cell_value_of("Count", at->event, &access->totals),
         cell_text("result", "Result", sample.flags & SAMPLE_REMAPPED ? "remapped" : "failed"),
         cell_text("asked", "Path asked for", profile_string(at->profile, sample.label)),
-        cell_text("existing", NULL, existing), cell_text("used_by", NULL, used),
-        cell_text("built_by", NULL, built));
-    add_line(row, NULL, "exists as", existing);
-    add_line(row, NULL, "used by", used);
-    add_line(row, NULL, "built by", built);
+        cell_text("existing", nullptr, existing), cell_text("used_by", nullptr, used),
+        cell_text("built_by", nullptr, built));
+    add_line(row, nullptr, "exists as", existing);
+    add_line(row, nullptr, "used by", used);
+    add_line(row, nullptr, "built by", built);
     if (table->summary->in_depth) {
         summary_stack(row, "stack", "used at", at->profile, sample.stack);
         summary_stack(row, "built_stack", "built at", at->profile,
@@ -134,11 +134,11 @@ void summarise_path(const EventSection *at)
         access->note = i;
         remapped += sample.flags & SAMPLE_REMAPPED ? sample.value : 0;
     }
-    section_totals(at, "{} access[es]", NULL);
+    section_totals(at, "{} access[es]", nullptr);
     summary_fact(at->section, cell_count("failed", "{} failed", at->totals.value - remapped));
     summary_fact(at->section, cell_count("remapped", "{} remapped", remapped));
     g_autoptr(GPtrArray) ranked = tally_ranked(accesses);
-    SummaryTable *table = summary_table(at->section, "paths", NULL, PATH_ROWS);
+    SummaryTable *table = summary_table(at->section, "paths", nullptr, PATH_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++)
         add_path(at, table, ranked->pdata[i]);
 }

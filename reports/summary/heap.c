@@ -25,7 +25,7 @@ GPtrArray *heap_figure_names(const Profile *profile, const char *group)
     for (size_t i = 0; i < count && names->len < FIGURE_ROWS; i++) {
         char *name = (char *)profile_string(profile, figures[i].name);
         if (!strcmp(profile_string(profile, figures[i].group), group) &&
-            !g_ptr_array_find(names, name, NULL))
+            !g_ptr_array_find(names, name, nullptr))
             g_ptr_array_add(names, name);
     }
     return names;
@@ -38,8 +38,8 @@ static void add_memory(const EventSection *at)
     for (guint i = 0; i < parts->len; i++)
         total += profile_figure(at->profile, HEAP_FIGURES_MEMORY, parts->pdata[i]);
     summary_fact(at->section, cell_bytes("resident", "{} resident in the process", total));
-    summary_fact(at->section, cell_bytes("swapped", swapped ? "{} swapped out" : NULL, swapped));
-    SummaryTable *table = summary_table(at->section, "memory", NULL, FIGURE_ROWS);
+    summary_fact(at->section, cell_bytes("swapped", swapped ? "{} swapped out" : nullptr, swapped));
+    SummaryTable *table = summary_table(at->section, "memory", nullptr, FIGURE_ROWS);
     for (guint i = 0; i < parts->len; i++) {
         uint64_t bytes = profile_figure(at->profile, HEAP_FIGURES_MEMORY, parts->pdata[i]);
         summary_row(table, cell_bytes("value", "Resident", bytes),
@@ -51,7 +51,7 @@ static void add_memory(const EventSection *at)
 static void add_spaces(const EventSection *at)
 {
     g_autoptr(GPtrArray) spaces = heap_figure_names(at->profile, HEAP_FIGURES_CAPACITY);
-    SummaryTable *table = summary_table(at->section, "spaces", NULL, FIGURE_ROWS);
+    SummaryTable *table = summary_table(at->section, "spaces", nullptr, FIGURE_ROWS);
     for (guint i = 0; i < spaces->len; i++) {
         uint64_t capacity = profile_figure(at->profile, HEAP_FIGURES_CAPACITY, spaces->pdata[i]);
         uint64_t live = profile_figure(at->profile, HEAP_FIGURES_LIVE, spaces->pdata[i]);
@@ -87,18 +87,19 @@ static int by_retained(const void *left, const void *right)
 static void add_classes(const EventSection *at, const Tally *classes)
 {
     g_autoptr(GPtrArray) ranked = tally_ranked(classes);
-    add_ranking(at, summary_table(at->section, "labels", NULL, BRIEF_ROWS), ranked, "Class", false);
+    add_ranking(at, summary_table(at->section, "labels", nullptr, BRIEF_ROWS), ranked, "Class",
+                false);
     if (at->report->options.holders)
         return;
     g_ptr_array_sort(ranked, by_retained);
-    add_ranking(at, summary_stack_table(at->section, "retainers", NULL, BRIEF_ROWS), ranked,
+    add_ranking(at, summary_stack_table(at->section, "retainers", nullptr, BRIEF_ROWS), ranked,
                 "Class that retains most", false);
 }
 
 static void add_paths(const EventSection *at, const Tally *paths)
 {
     g_autoptr(GPtrArray) ranked = tally_ranked(paths);
-    SummaryTable *table = summary_stack_table(at->section, "paths", NULL, BRIEF_ROWS);
+    SummaryTable *table = summary_stack_table(at->section, "paths", nullptr, BRIEF_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *path = ranked->pdata[i];
         SummaryRow *row = summary_row(
@@ -132,8 +133,8 @@ static void add_objects(const EventSection *at)
                                     shared));
     add_classes(at, classes);
     g_autoptr(GPtrArray) ranked = tally_ranked(roots);
-    add_ranking(at, summary_stack_table(at->section, "roots", NULL, 2 * BRIEF_ROWS), ranked, "Root",
-                true);
+    add_ranking(at, summary_stack_table(at->section, "roots", nullptr, 2 * BRIEF_ROWS), ranked,
+                "Root", true);
     add_paths(at, paths);
 }
 
@@ -141,7 +142,8 @@ void summarise_heap(const EventSection *at)
 {
     const char *holders = at->report->options.holders;
     uint64_t pause = profile_figure(at->profile, HEAP_FIGURES, HEAP_FIGURE_PAUSE);
-    section_totals(at, at->count || pause ? "{} live" : NULL, at->count ? "{} objects" : NULL);
+    section_totals(at, at->count || pause ? "{} live" : nullptr,
+                   at->count ? "{} objects" : nullptr);
     if (holders && !at->count)
         summary_note(at->section, summary_printf(at->section->summary,
                                                  "No live object's class matches '%s'.", holders));

@@ -31,7 +31,7 @@ static uint64_t add_side(Growth *growth, const Profile *profile, uint64_t sign)
         Totals *sums[] = {
             &tally_at(growth->classes, (TallyKey){.first = label})->totals,
             &tally_at(growth->paths, (TallyKey){.first = label, .second = path})->totals,
-            root ? &tally_at(growth->roots, (TallyKey){.first = root})->totals : &(Totals){0},
+            root ? &tally_at(growth->roots, (TallyKey){.first = root})->totals : &(Totals){},
         };
         for (size_t j = 0; j < G_N_ELEMENTS(sums); j++) {
             sums[j]->value += sign * sample.value;
@@ -123,7 +123,7 @@ static void add_classes(const Growth *growth, SummaryTable *table, const char *t
 static void add_roots(const Growth *growth)
 {
     g_autoptr(GPtrArray) roots = changed(growth->roots);
-    SummaryTable *table = summary_stack_table(growth->section, "roots", NULL, BRIEF_ROWS);
+    SummaryTable *table = summary_stack_table(growth->section, "roots", nullptr, BRIEF_ROWS);
     for (size_t i = 0; i < summary_take(table, roots->len); i++) {
         const TallyRow *root = roots->pdata[i];
         summary_row(table, cell_change(cell_bytes("change", "Bytes", root->totals.value)),
@@ -147,17 +147,17 @@ static void add_objects(SummarySection *section, const Report *before, const Rep
     find_worst_paths(&growth);
     g_autoptr(GPtrArray) all = changed(classes);
     g_autoptr(GPtrArray) suspects = suspects_among(&growth, all, &after->options);
-    add_classes(&growth, summary_stack_table(section, "suspects", NULL, BRIEF_ROWS),
+    add_classes(&growth, summary_stack_table(section, "suspects", nullptr, BRIEF_ROWS),
                 "Application class that multiplied", suspects, SIZE_MAX);
     add_roots(&growth);
-    add_classes(&growth, summary_table(section, "labels", NULL, BRIEF_ROWS), "Class", all,
+    add_classes(&growth, summary_table(section, "labels", nullptr, BRIEF_ROWS), "Class", all,
                 after->options.rows ? SIZE_MAX : BRIEF_ROWS);
 }
 
 static void add_memory(SummarySection *section, const Profile *before, const Profile *after)
 {
     g_autoptr(GPtrArray) parts = heap_figure_names(after, HEAP_FIGURES_MEMORY);
-    SummaryTable *table = summary_table(section, "memory", NULL, parts->len);
+    SummaryTable *table = summary_table(section, "memory", nullptr, parts->len);
     for (guint i = 0; i < parts->len; i++) {
         uint64_t old = profile_figure(before, HEAP_FIGURES_MEMORY, parts->pdata[i]);
         uint64_t new = profile_figure(after, HEAP_FIGURES_MEMORY, parts->pdata[i]);
@@ -173,7 +173,7 @@ static bool lists_objects(const Report *report)
 }
 
 void compare_heap(SummarySection *section, const Report *before, const Report *after,
-                  G_GNUC_UNUSED EventKind event)
+                  [[maybe_unused]] EventKind event)
 {
     if (lists_objects(before) && lists_objects(after))
         add_objects(section, before, after);

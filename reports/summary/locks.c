@@ -13,7 +13,7 @@ static void add_wait_row(const EventSection *at, SummaryTable *table, const Tall
         table, cell_value_of("Waited", at->event, &wait->totals),
         cell_count_of("Waits", &wait->totals),
         cell_time("longest_ns", "Longest", wait->totals.longest),
-        cell_count("estimated_from", NULL, wait->totals.estimates),
+        cell_count("estimated_from", nullptr, wait->totals.estimates),
         cell_text("label", "Lock", section_key_name(at, KEY_STRING, wait->key.first)),
         cell_text("name", "Wanted by", section_key_name(at, KEY_SITE, wait->key.second)));
     section_shares(at, row, "owners", "held by", owners, wait->note, KEY_THREAD);
@@ -32,7 +32,7 @@ static void add_waits(const EventSection *at)
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(waits);
     g_autoptr(GPtrArray) owner_parts = tally_grouped(owners), holder_parts = tally_grouped(holders);
-    SummaryTable *table = summary_table(at->section, "waits", NULL, LOCK_ROWS);
+    SummaryTable *table = summary_table(at->section, "waits", nullptr, LOCK_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++)
         add_wait_row(at, table, ranked->pdata[i], owner_parts, holder_parts);
 }
@@ -85,10 +85,10 @@ void summarise_inversion(const EventSection *at)
 {
     g_autoptr(Tally) pairs = tally_pairs(at);
     g_autoptr(GPtrArray) ranked = tally_ranked(pairs);
-    section_totals(at, "{} found", NULL);
+    section_totals(at, "{} found", nullptr);
     summary_note(at->section,
                  "Two threads took the same locks in opposite orders, which can deadlock.");
-    SummaryTable *table = summary_stack_table(at->section, "pairs", NULL, INVERSION_ROWS);
+    SummaryTable *table = summary_stack_table(at->section, "pairs", nullptr, INVERSION_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         Sample sample = section_sample(at, ((TallyRow *)ranked->pdata[i])->note);
         SummaryRow *row = summary_row(

@@ -58,14 +58,14 @@ static void add_generations(const EventSection *at, const Pause *pauses)
         row->note = i;
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(generations);
-    SummaryTable *table = summary_table(at->section, "generations", NULL, GENERATION_ROWS);
+    SummaryTable *table = summary_table(at->section, "generations", nullptr, GENERATION_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *row = ranked->pdata[i];
         size_t count = row->totals.observations;
         summary_row(
             table, cell_value_of("Paused", at->event, &row->totals),
             cell_count_of("Collections", &row->totals),
-            cell_count("pauses", NULL, count_pauses(sorted + row->note, count)),
+            cell_count("pauses", nullptr, count_pauses(sorted + row->note, count)),
             cell_time("p50_ns", "p50", percentile(sorted + row->note, count, 50)),
             cell_time("p99_ns", "p99", percentile(sorted + row->note, count, 99)),
             cell_time("longest_ns", "Longest", percentile(sorted + row->note, count, 100)),
@@ -99,15 +99,15 @@ void summarise_gc(const EventSection *at)
     summary_fact(at->section, cell_count_of("{} collection[s]", &at->totals));
     uint64_t count = count_pauses(pauses, at->count);
     summary_fact(at->section,
-                 cell_count("pauses", count == at->totals.count ? NULL : "{} pause[s]", count));
-    section_totals(at, "{} paused", NULL);
+                 cell_count("pauses", count == at->totals.count ? nullptr : "{} pause[s]", count));
+    section_totals(at, "{} paused", nullptr);
     summary_fact(at->section,
                  cell_percent("percent", "{} of the time", at->totals.value, at->report->duration));
     summary_fact(at->section, cell_time("p50_ns", "p50 {}", percentile(pauses, at->count, 50)));
     summary_fact(at->section, cell_time("p99_ns", "p99 {}", percentile(pauses, at->count, 99)));
     summary_fact(at->section,
                  cell_time("longest_ns", "longest {}", percentile(pauses, at->count, 100)));
-    summary_fact(at->section, cell_time("stopping_ns", NULL, at->totals.extra));
+    summary_fact(at->section, cell_time("stopping_ns", nullptr, at->totals.extra));
     add_generations(at, pauses);
     add_longest(at, pauses);
 }
@@ -115,7 +115,7 @@ void summarise_gc(const EventSection *at)
 void summarise_jit(const EventSection *at)
 {
     summary_fact(at->section, cell_count_of("{} method[s]", &at->totals));
-    section_totals(at, "{} compiling", NULL);
+    section_totals(at, "{} compiling", nullptr);
     summary_fact(at->section, cell_bytes("code_bytes", "{} of code", at->totals.extra));
     g_autoptr(Tally) methods = tally_new();
     for (size_t i = 0; i < at->count; i++) {
@@ -123,13 +123,13 @@ void summarise_jit(const EventSection *at)
         tally_add(methods, blame_site(at->blame, &sample), 0, &sample);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(methods);
-    SummaryTable *table = summary_table(at->section, "slowest", NULL, COMPILE_ROWS);
+    SummaryTable *table = summary_table(at->section, "slowest", nullptr, COMPILE_ROWS);
     const char *heading =
         summary_printf(table->summary, "Slowest %s", grouping_name(at->report->options.by));
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *method = ranked->pdata[i];
         summary_row(table, cell_value_of("Time", at->event, &method->totals),
-                    cell_count_of(table->summary->in_depth ? "Compiles" : NULL, &method->totals),
+                    cell_count_of(table->summary->in_depth ? "Compiles" : nullptr, &method->totals),
                     cell_bytes("code_bytes", "Code", method->totals.extra),
                     cell_text("name", heading, section_key_name(at, KEY_SITE, method->key.first)));
     }

@@ -29,13 +29,13 @@ static const SectionWriter writers[] = {
     {EVENT_JIT, summarise_jit, compare_event},
 };
 
-G_STATIC_ASSERT(G_N_ELEMENTS(writers) == EVENT_KINDS);
+static_assert(G_N_ELEMENTS(writers) == EVENT_KINDS);
 
 static SummarySection *open_section(Summary *summary, EventKind event)
 {
     const EventType *type = event_type(event);
     SummarySection *section = summary_section(summary, type->name, type->title);
-    summary_fact(section, cell_text("unit", NULL, unit_name(type->unit)));
+    summary_fact(section, cell_text("unit", nullptr, unit_name(type->unit)));
     return section;
 }
 
@@ -45,7 +45,7 @@ static void summarise_event(EventSection *at, const SectionWriter *writer, Blame
     /* A heap snapshot has figures to show even where it lists no object. */
     if (!at->count && at->event != EVENT_HEAP) {
         summary_fact(at->section, cell_count("value", "none", 0));
-        summary_fact(at->section, cell_count("count", NULL, 0));
+        summary_fact(at->section, cell_count("count", nullptr, 0));
         return;
     }
     for (size_t i = 0; i < at->count; i++) {
@@ -57,7 +57,7 @@ static void summarise_event(EventSection *at, const SectionWriter *writer, Blame
     writer->summarise(at);
     summary_fact(at->section,
                  cell_count("estimated_from",
-                            at->totals.estimates ? "estimates (~) from {} sample[s]" : NULL,
+                            at->totals.estimates ? "estimates (~) from {} sample[s]" : nullptr,
                             at->totals.estimates));
 }
 
@@ -65,7 +65,7 @@ Summary *summary_of_report(const Report *report, size_t depth_rows)
 {
     Summary *summary = summary_new(&report->options, depth_rows);
     g_autoptr(Profile) names = profile_new();
-    Blame *blames[BLAME_RULES] = {NULL};
+    Blame *blames[BLAME_RULES] = {nullptr};
     summarise_recording(summary_section(summary, "recording", "Recording"), report);
     for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {
         EventKind event = writers[i].event;

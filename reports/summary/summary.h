@@ -15,7 +15,7 @@ typedef struct {
 
 /* What stands under a row: its main callers, say, or a stack from the leaf down. */
 typedef struct {
-    const char *key; /* NULL if it only repeats a cell, for text */
+    const char *key; /* nullptr if it only repeats a cell, for text */
     const char *title;
     bool is_stack;
     GArray *items; /* DetailItem */

@@ -49,7 +49,7 @@ static void add_threads(const EventSection *at, const Tally *states)
             tally_add(reasons, sample.thread, sample.label, &sample);
     }
     g_autoptr(GPtrArray) ranked = tally_ranked(threads), parts = tally_grouped(reasons);
-    SummaryTable *table = summary_table(at->section, "threads", NULL, THREAD_ROWS);
+    SummaryTable *table = summary_table(at->section, "threads", nullptr, THREAD_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked->len); i++) {
         const TallyRow *thread = ranked->pdata[i];
         ThreadId id = thread->key.first;
@@ -60,7 +60,7 @@ static void add_threads(const EventSection *at, const Tally *states)
                         cell_time("queued_ns", "Queued", time_in(states, id, STATE_QUEUED)),
                         cell_time("blocked_ns", "Blocked", time_in(states, id, STATE_BLOCKED)),
                         cell_time("idle_ns", "Idle", idle),
-                        cell_count("tid", NULL, profile_thread(at->profile, id)->tid),
+                        cell_count("tid", nullptr, profile_thread(at->profile, id)->tid),
                         cell_text("name", "Thread", section_key_name(at, KEY_THREAD, id)));
         if (table->summary->in_depth)
             section_shares(at, row, "reasons", "blocked on", parts, id, KEY_STRING);
@@ -81,13 +81,13 @@ static void add_work(const EventSection *at)
     }
     g_autoptr(GPtrArray) ranked_reasons = tally_ranked(reasons), ranked_sites = tally_ranked(sites);
     g_autoptr(GPtrArray) parts = tally_grouped(site_reasons);
-    SummaryTable *table = summary_table(at->section, "reasons", NULL, REASON_ROWS);
+    SummaryTable *table = summary_table(at->section, "reasons", nullptr, REASON_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked_reasons->len); i++) {
         const TallyRow *reason = ranked_reasons->pdata[i];
         section_row(at, table, &reason->totals, "Reason, idle time aside",
                     section_key_name(at, KEY_STRING, reason->key.first));
     }
-    table = summary_table(at->section, "sites", NULL, SITE_ROWS);
+    table = summary_table(at->section, "sites", nullptr, SITE_ROWS);
     for (size_t i = 0; i < summary_take(table, ranked_sites->len); i++) {
         const TallyRow *site = ranked_sites->pdata[i];
         SummaryRow *row = section_row(at, table, &site->totals, section_site_title(at),
@@ -99,14 +99,14 @@ static void add_work(const EventSection *at)
 void summarise_wall(const EventSection *at)
 {
     g_autoptr(Tally) states = tally_new();
-    uint64_t times[STATES] = {0};
+    uint64_t times[STATES] = {};
     for (size_t i = 0; i < at->count; i++) {
         Sample sample = section_sample(at, i);
         State state = state_of(at, &sample);
         tally_add(states, sample.thread, state, &sample);
         times[state] += sample.value;
     }
-    section_totals(at, "{} over all threads", NULL);
+    section_totals(at, "{} over all threads", nullptr);
     summary_fact(at->section, cell_time("running_ns", "{} running", times[STATE_RUNNING]));
     summary_fact(at->section, cell_time("queued_ns", "{} queued for a CPU", times[STATE_QUEUED]));
     summary_fact(at->section, cell_time("blocked_ns", "{} blocked", times[STATE_BLOCKED]));

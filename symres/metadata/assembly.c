@@ -38,11 +38,11 @@ static Assembly *read_extent(const Extent *file, GError **error)
 {
     PeFile pe;
     if (!pe_file_parse(file, &pe, error))
-        return NULL;
+        return nullptr;
     g_autoptr(Assembly) assembly = g_new0(Assembly, 1);
     assembly->tables = tables_read(&pe.metadata, error);
     if (!assembly->tables || !identify(assembly, error))
-        return NULL;
+        return nullptr;
     assembly->embedded_pdb = extent_copy(&pe.embedded_pdb);
     assembly->has_pdb_id = pe.has_pdb_id;
     memcpy(assembly->pdb_id, pe.pdb_id, PDB_ID_SIZE);
@@ -87,8 +87,8 @@ uint32_t assembly_method_count(const Assembly *assembly)
 
 char *assembly_method_name(Assembly *assembly, uint32_t token)
 {
-    g_autoptr(MethodName) name = method_name_read(assembly->tables, token, NULL);
-    return name ? method_name_spell(name) : NULL;
+    g_autoptr(MethodName) name = method_name_read(assembly->tables, token, nullptr);
+    return name ? method_name_spell(name) : nullptr;
 }
 
 bool assembly_method_has_body(const Assembly *assembly, uint32_t token)
@@ -103,7 +103,7 @@ Tables *assembly_tables(const Assembly *assembly)
 
 const uint8_t *assembly_pdb_id(const Assembly *assembly)
 {
-    return assembly->has_pdb_id ? assembly->pdb_id : NULL;
+    return assembly->has_pdb_id ? assembly->pdb_id : nullptr;
 }
 
 GBytes *assembly_embedded_pdb(const Assembly *assembly)

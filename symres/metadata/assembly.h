@@ -19,7 +19,8 @@ const char *assembly_name(const Assembly *assembly);
 const char *assembly_mvid(const Assembly *assembly); /* as Mono prints it */
 uint32_t assembly_method_count(const Assembly *assembly);
 
-/* "Namespace.Class:Method (args)" for a MethodDef token, as Mono spells it; NULL if malformed. */
+/* "Namespace.Class:Method (args)" for a MethodDef token, as Mono spells it; nullptr if malformed.
+ */
 char *assembly_method_name(Assembly *assembly, uint32_t token);
 
 /* False for abstract, extern and runtime-provided methods. */
@@ -28,8 +29,8 @@ bool assembly_method_has_body(const Assembly *assembly, uint32_t token);
 /* Borrowed, for type_name.h and method_name.h. */
 Tables *assembly_tables(const Assembly *assembly);
 
-/* The PDB_ID_SIZE bytes that its Portable PDB starts with, or NULL. */
+/* The PDB_ID_SIZE bytes that its Portable PDB starts with, or nullptr. */
 const uint8_t *assembly_pdb_id(const Assembly *assembly);
 
-/* Borrowed: the debug directory's entry, still compressed; or NULL. */
+/* Borrowed: the debug directory's entry, still compressed; or nullptr. */
 GBytes *assembly_embedded_pdb(const Assembly *assembly);

@@ -2,7 +2,7 @@
 
 Cursor cursor_at(GBytes *bytes, uint64_t offset)
 {
-    Cursor cursor = {0};
+    Cursor cursor = {};
     if (bytes)
         cursor.at = g_bytes_get_data(bytes, &cursor.left);
     cursor_take(&cursor, offset);
@@ -13,7 +13,7 @@ const uint8_t *cursor_take(Cursor *cursor, uint64_t size)
 {
     if (cursor->failed || size > cursor->left) {
         *cursor = CURSOR_FAILED;
-        return NULL;
+        return nullptr;
     }
     const uint8_t *bytes = cursor->at;
     if (size) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -14,10 +13,10 @@ typedef struct {
 
 #define CURSOR_FAILED ((Cursor){.failed = true})
 
-/* From `offset` to the end of `bytes`, which it borrows. NULL counts as empty. */
+/* From `offset` to the end of `bytes`, which it borrows. nullptr counts as empty. */
 Cursor cursor_at(GBytes *bytes, uint64_t offset);
 
-/* The next `size` bytes, or NULL. */
+/* The next `size` bytes, or nullptr. */
 const uint8_t *cursor_take(Cursor *cursor, uint64_t size);
 
 /* The next `size` bytes, as a cursor of their own. */

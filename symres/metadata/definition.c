@@ -18,14 +18,14 @@ const char *definition_assembly(const Tables *from, uint32_t type_ref)
 uint32_t definition_of_class(const Tables *in, const Tables *from, uint32_t type_ref)
 {
     const char *name = tables_string(from, type_ref, TYPE_REF_NAME);
-    g_autofree char *wanted = type_name_of_token(from, type_ref, NULL);
+    g_autofree char *wanted = type_name_of_token(from, type_ref, nullptr);
     if (!name || !wanted)
         return 0;
     for (uint32_t row = 1; row <= tables_row_count(in, TABLE_TYPE_DEF); row++) {
         uint32_t token = TOKEN(TABLE_TYPE_DEF, row);
         if (g_strcmp0(tables_string(in, token, TYPE_DEF_NAME), name) != 0)
             continue;
-        g_autofree char *spelled = type_name_of_token(in, token, NULL);
+        g_autofree char *spelled = type_name_of_token(in, token, nullptr);
         if (g_strcmp0(spelled, wanted) == 0)
             return token;
     }
@@ -58,11 +58,11 @@ uint32_t definition_of_method(Tables *in, uint32_t type_def, const Tables *from,
 {
     const char *name = tables_string(from, member_ref, MEMBER_REF_NAME);
     Cursor wanted = tables_blob(from, member_ref, MEMBER_REF_SIGNATURE);
-    g_auto(GStrv) wanted_types = type_name_signature(from, wanted, NULL);
+    g_auto(GStrv) wanted_types = type_name_signature(from, wanted, nullptr);
     for (uint32_t method = definition_of_name(in, type_def, name); method && wanted_types;
          method = next_named(in, type_def, method + 1, name)) {
         Cursor signature = tables_blob(in, method, METHOD_DEF_SIGNATURE);
-        g_auto(GStrv) types = type_name_signature(in, signature, NULL);
+        g_auto(GStrv) types = type_name_signature(in, signature, nullptr);
         if (types && count_type_parameters(signature) == count_type_parameters(wanted) &&
             g_strv_equal((const char **)types, (const char **)wanted_types))
             return method;
@@ -79,9 +79,9 @@ bool definition_has_this(const Tables *tables, uint32_t method)
 bool definition_is_value_type(Tables *tables, uint32_t method)
 {
     uint32_t class = tables_method_owner(tables, method);
-    g_autofree char *name = type_name_of_token(tables, class, NULL);
+    g_autofree char *name = type_name_of_token(tables, class, nullptr);
     g_autofree char *base =
-        type_name_of_token(tables, tables_token(tables, class, TYPE_DEF_EXTENDS), NULL);
+        type_name_of_token(tables, tables_token(tables, class, TYPE_DEF_EXTENDS), nullptr);
     return g_strcmp0(base, "System.Enum") == 0 ||
            (g_strcmp0(base, "System.ValueType") == 0 && g_strcmp0(name, "System.Enum") != 0);
 }

@@ -6,7 +6,7 @@
 /* In the first byte of a method's signature. */
 #define SIGNATURE_HAS_THIS 0x20
 
-/* Borrowed: the assembly in which a TypeRef says that its class is; NULL for other tokens. */
+/* Borrowed: the assembly in which a TypeRef says that its class is; nullptr for other tokens. */
 const char *definition_assembly(const Tables *from, uint32_t type_ref);
 
 /* These give a token of `in`, or 0. */

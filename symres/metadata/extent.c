@@ -45,9 +45,9 @@ uint64_t extent_integer(const Extent *extent, uint64_t offset, size_t size)
 GBytes *extent_copy(const Extent *extent)
 {
     if (extent->size > EXTENT_COPY_LIMIT)
-        return NULL;
+        return nullptr;
     g_autofree void *copy = g_malloc(extent->size);
     if (!extent_read(extent, 0, copy, extent->size))
-        return NULL;
+        return nullptr;
     return g_bytes_new_take(g_steal_pointer(&copy), extent->size);
 }

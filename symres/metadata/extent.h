@@ -26,5 +26,5 @@ bool extent_read(const Extent *extent, uint64_t offset, void *buffer, size_t siz
 /* A little-endian integer of `size` bytes, at most 8; 0 if it cannot be read. */
 uint64_t extent_integer(const Extent *extent, uint64_t offset, size_t size);
 
-/* NULL if the extent is empty, unreadable or past the limit. */
+/* nullptr if the extent is empty, unreadable or past the limit. */
 GBytes *extent_copy(const Extent *extent);

@@ -128,13 +128,13 @@ static char *read_document(SymbolFile *file, uint32_t document)
 {
     const Mdb *mdb = (Mdb *)file;
     if (document - 1 >= mdb->header.sources.count)
-        return NULL;
+        return nullptr;
     uint64_t entry = mdb->header.sources.offset + (uint64_t)(document - 1) * SOURCE_ENTRY_SIZE;
     uint32_t offset = word_at(mdb, entry + 4);
     Cursor text = cursor_at(mdb->bytes, offset);
     uint32_t length = cursor_leb128(&text);
     const char *path = (const char *)cursor_take(&text, length);
-    return offset && length <= DOCUMENT_PATH_LIMIT ? g_strndup(path, length) : NULL;
+    return offset && length <= DOCUMENT_PATH_LIMIT ? g_strndup(path, length) : nullptr;
 }
 
 static void free_mdb(SymbolFile *file)
@@ -149,10 +149,10 @@ SymbolFile *mdb_open(const uint8_t *mvid, const Extent *file)
     if (!extent_read(file, 0, &header, sizeof header) || header.magic != MDB_MAGIC ||
         header.major != MDB_MAJOR_VERSION || !header.line_range || header.file_size > file->size ||
         memcmp(header.mvid, mvid, GUID_SIZE) != 0)
-        return NULL;
+        return nullptr;
     GBytes *bytes = extent_copy(file);
     if (!bytes)
-        return NULL;
+        return nullptr;
     Mdb *mdb = g_new(Mdb, 1);
     *mdb = (Mdb){{read_points, read_document, free_mdb}, header, bytes};
     return &mdb->file;

@@ -24,7 +24,7 @@ static void append_arguments(GString *text, GStrv arguments)
 static void read_definition(MethodName *name, Tables *tables, uint32_t token, GStrv of_class)
 {
     uint32_t owner = tables_method_owner(tables, token);
-    g_autofree char *class_name = type_name_of_token(tables, owner, NULL);
+    g_autofree char *class_name = type_name_of_token(tables, owner, nullptr);
     if (!class_name)
         return;
     GString *instance = g_string_new(class_name);
@@ -33,7 +33,7 @@ static void read_definition(MethodName *name, Tables *tables, uint32_t token, GS
     name->name_space = g_strdup(type_name_namespace(tables, owner));
     name->name = g_strdup(tables_string(tables, token, METHOD_DEF_NAME));
 
-    g_auto(GStrv) class_parameters = of_class ? NULL : type_name_parameters(tables, owner);
+    g_auto(GStrv) class_parameters = of_class ? nullptr : type_name_parameters(tables, owner);
     if (!name->type_arguments)
         name->type_arguments = type_name_parameters(tables, token);
     TypeArguments own = {of_class ? of_class : class_parameters, name->type_arguments};
@@ -46,7 +46,7 @@ static void read_reference(MethodName *name, Tables *tables, uint32_t token,
 {
     uint32_t parent = tables_token(tables, token, MEMBER_REF_PARENT);
     if (TOKEN_TABLE(parent) == TABLE_METHOD_DEF) { /* the call site of a vararg method */
-        read_definition(name, tables, parent, NULL);
+        read_definition(name, tables, parent, nullptr);
         return;
     }
     Cursor signature = tables_blob(tables, token, MEMBER_REF_SIGNATURE);
@@ -66,11 +66,11 @@ static void read_reference(MethodName *name, Tables *tables, uint32_t token,
 MethodName *method_name_read(Tables *tables, uint32_t token, const TypeArguments *arguments)
 {
     g_autoptr(MethodName) name = g_new0(MethodName, 1);
-    GStrv of_class = NULL;
+    GStrv of_class = nullptr;
     if (TOKEN_TABLE(token) == TABLE_METHOD_SPEC) {
         name->type_arguments = type_name_arguments(tables, token, arguments);
         if (!name->type_arguments)
-            return NULL;
+            return nullptr;
         token = tables_token(tables, token, METHOD_SPEC_METHOD);
     } else if (TOKEN_TABLE(token) == TABLE_METHOD_DEF && arguments) {
         name->type_arguments = g_strdupv(arguments->of_method);
@@ -81,7 +81,7 @@ MethodName *method_name_read(Tables *tables, uint32_t token, const TypeArguments
     else
         read_definition(name, tables, token, of_class);
     bool whole = name->class_name && name->name_space && name->name && name->signature;
-    return whole ? g_steal_pointer(&name) : NULL;
+    return whole ? g_steal_pointer(&name) : nullptr;
 }
 
 char *method_name_spell(const MethodName *name)
@@ -91,6 +91,6 @@ char *method_name_spell(const MethodName *name)
     g_string_append(text, name->name);
     append_arguments(text, name->type_arguments);
     g_autofree char *parameters = g_strjoinv(",", name->signature + 1);
-    g_string_append_printf(text, " (%s)", parameters);
+    g_string_append_c(g_string_append(g_string_append(text, " ("), parameters), ')');
     return g_string_free(text, false);
 }

@@ -8,14 +8,14 @@ typedef struct {
     char *class_name;     /* "Ns.Outer/Inner`1<int>" */
     char *name_space;     /* of the outermost class; "" for the global one */
     char *name;           /* "Map" */
-    GStrv type_arguments; /* of a generic method, or else its type parameters; NULL for others */
+    GStrv type_arguments; /* of a generic method, or else its type parameters; nullptr for others */
     GStrv signature;      /* the return type, then each parameter */
 } MethodName;
 
 /*
  * For a MethodDef, `arguments` instantiate it. For a MemberRef or MethodSpec they are those of the
  * method that makes the call, and the class is the one referred to, which may only inherit the
- * method. `arguments` may be NULL. Gives NULL if the metadata is malformed, and for a bare
+ * method. `arguments` may be nullptr. Gives nullptr if the metadata is malformed, and for a bare
  * MemberRef to a generic method, since only the definition names its type parameters.
  */
 MethodName *method_name_read(Tables *tables, uint32_t token, const TypeArguments *arguments);

@@ -57,7 +57,7 @@ static Extent locate(const Layout *layout, uint32_t rva)
             return extent_part(layout->file, offset, layout->file->size - offset);
         }
     }
-    return (Extent){0};
+    return (Extent){};
 }
 
 static void read_debug_directory(const Layout *layout, Directory directory, PeFile *pe)

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     SymbolFile file;
     const Tables *tables;
-    Tables *owned; /* NULL if the tables are the assembly's own */
+    Tables *owned; /* nullptr if the tables are the assembly's own */
 } PortablePdb;
 
 /* Reads what follows a point's IL offset, and moves `line` to it. False for a hidden point. */
@@ -63,18 +63,18 @@ static char *read_document(SymbolFile *file, uint32_t document)
     const Tables *tables = ((PortablePdb *)file)->tables;
     Cursor name = tables_blob(tables, TOKEN(TABLE_DOCUMENT, document), DOCUMENT_NAME);
     if (document > TOKEN_ROW_LIMIT || name.left > DOCUMENT_PATH_LIMIT)
-        return NULL;
+        return nullptr;
     char separator = (char)cursor_integer(&name, 1);
-    g_autoptr(GString) path = g_string_new(NULL);
+    g_autoptr(GString) path = g_string_new(nullptr);
     while (name.left) {
         Cursor part = tables_blob_at(tables, cursor_compressed(&name));
         if (part.failed || path->len + part.left > DOCUMENT_PATH_LIMIT)
-            return NULL;
+            return nullptr;
         g_string_append_len(path, (const char *)part.at, part.left);
         if (name.left && separator)
             g_string_append_c(path, separator);
     }
-    return name.failed ? NULL : g_string_free(g_steal_pointer(&path), false);
+    return name.failed ? nullptr : g_string_free(g_steal_pointer(&path), false);
 }
 
 static void free_pdb(SymbolFile *file)
@@ -92,15 +92,15 @@ static SymbolFile *new_pdb(const Tables *tables, Tables *owned)
 
 SymbolFile *portable_pdb_open(const uint8_t *pdb_id, const Extent *file)
 {
-    Tables *tables = pdb_id ? tables_read(file, NULL) : NULL;
+    Tables *tables = pdb_id ? tables_read(file, nullptr) : nullptr;
     if (!tables)
-        return NULL;
+        return nullptr;
     Cursor stream = tables_pdb_stream(tables);
     const uint8_t *id = cursor_take(&stream, PDB_ID_SIZE);
     if (id && memcmp(id, pdb_id, PDB_ID_SIZE) == 0)
         return new_pdb(tables, tables);
     tables_free(tables);
-    return NULL;
+    return nullptr;
 }
 
 static bool inflate_exactly(Cursor deflated, uint8_t *output, uint32_t size)
@@ -118,15 +118,15 @@ SymbolFile *portable_pdb_open_embedded(const Assembly *assembly)
 {
     /* Mono also accepts the PDB's tables among the assembly's own. */
     if (tables_row_count(assembly_tables(assembly), TABLE_DOCUMENT))
-        return new_pdb(assembly_tables(assembly), NULL);
+        return new_pdb(assembly_tables(assembly), nullptr);
 
     Cursor entry = cursor_at(assembly_embedded_pdb(assembly), 0);
     uint32_t magic = cursor_integer(&entry, 4);
     uint32_t size = cursor_integer(&entry, 4);
     if (magic != EMBEDDED_MAGIC || size > MIN(EXTENT_COPY_LIMIT, entry.left * DEFLATE_RATIO_LIMIT))
-        return NULL;
+        return nullptr;
     g_autofree uint8_t *bytes = g_malloc(size);
     if (!inflate_exactly(entry, bytes, size))
-        return NULL;
+        return nullptr;
     return portable_pdb_open(assembly_pdb_id(assembly), &(Extent){.bytes = bytes, .size = size});
 }

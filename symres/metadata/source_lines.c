@@ -1,12 +1,13 @@
 #include "symres/metadata/source_lines.h"
 
 #include "symres/descriptor.h"
+#include "symres/metadata/pe_file.h"
 
 struct SourceLines {
     SymbolFile *symbols;
     GHashTable *methods;   /* token to GArray of LinePoint, decoded on first use */
     size_t cached_points;  /* in all of them */
-    GHashTable *documents; /* index to path, or to NULL */
+    GHashTable *documents; /* index to path, or to nullptr */
 };
 
 /* The names that Mono tries: App.exe has App.pdb or App.exe.mdb. */
@@ -20,7 +21,7 @@ static char *pdb_path(const char *path)
 
 static char *mdb_path(const char *path)
 {
-    return g_strconcat(path, ".mdb", NULL);
+    return g_strconcat(path, ".mdb", nullptr);
 }
 
 static const uint8_t *mdb_id(const Assembly *assembly)
@@ -34,12 +35,28 @@ static const struct {
     SymbolFile *(*open)(const uint8_t *id, const Extent *file);
 } formats[] = {{pdb_path, assembly_pdb_id, portable_pdb_open}, {mdb_path, mdb_id, mdb_open}};
 
+static int open_beside(const Proc *proc, const char *path, size_t format)
+{
+    g_autofree char *beside = formats[format].path(path);
+    return proc_open_path(proc, beside, nullptr);
+}
+
+bool source_lines_may_exist(const Extent *assembly, const Proc *proc, const char *path)
+{
+    for (size_t i = 0; path && i < G_N_ELEMENTS(formats); i++) {
+        g_auto(Descriptor) fd = open_beside(proc, path, i);
+        if (fd >= 0)
+            return true;
+    }
+    PeFile pe;
+    return !pe_file_parse(assembly, &pe, nullptr) || pe.embedded_pdb.size;
+}
+
 SourceLines *source_lines_open(Assembly *assembly, const Proc *proc, const char *path)
 {
     SymbolFile *symbols = portable_pdb_open_embedded(assembly);
     for (size_t i = 0; !symbols && path && i < G_N_ELEMENTS(formats); i++) {
-        g_autofree char *beside = formats[i].path(path);
-        g_auto(Descriptor) fd = proc_open_path(proc, beside, NULL);
+        g_auto(Descriptor) fd = open_beside(proc, path, i);
         if (fd >= 0) {
             Extent file = extent_of_file(fd);
             symbols = formats[i].open(formats[i].id(assembly), &file);
@@ -51,11 +68,12 @@ SourceLines *source_lines_open(Assembly *assembly, const Proc *proc, const char 
 SourceLines *source_lines_new(SymbolFile *symbols)
 {
     if (!symbols)
-        return NULL;
+        return nullptr;
     SourceLines *lines = g_new0(SourceLines, 1);
     lines->symbols = symbols;
-    lines->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    lines->documents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    lines->methods =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
+    lines->documents = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     return lines;
 }
 
@@ -103,7 +121,7 @@ static bool describe(SourceLines *lines, const LinePoint *point, const char **fi
 {
     void *key = GUINT_TO_POINTER(point->document);
     void *path;
-    if (!g_hash_table_lookup_extended(lines->documents, key, NULL, &path)) {
+    if (!g_hash_table_lookup_extended(lines->documents, key, nullptr, &path)) {
         path = lines->symbols->read_document(lines->symbols, point->document);
         g_hash_table_insert(lines->documents, key, path);
     }

@@ -6,13 +6,16 @@
 
 typedef struct SourceLines SourceLines;
 
+/* False if source_lines_open is sure to find nothing. That saves copying the whole metadata. */
+bool source_lines_may_exist(const Extent *assembly, const Proc *proc, const char *path);
+
 /*
- * Looks inside the assembly, which must outlive the result, then beside `path` (may be NULL).
- * NULL if nothing matches.
+ * Looks inside the assembly, which must outlive the result, then beside `path` (may be nullptr).
+ * nullptr if nothing matches.
  */
 SourceLines *source_lines_open(Assembly *assembly, const Proc *proc, const char *path);
 
-/* The same for symbols that are open already, which it takes. NULL gives NULL. */
+/* The same for symbols that are open already, which it takes. nullptr gives nullptr. */
 SourceLines *source_lines_new(SymbolFile *symbols);
 void source_lines_free(SourceLines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceLines, source_lines_free)

@@ -18,11 +18,11 @@ typedef struct SymbolFile SymbolFile;
 struct SymbolFile {
     /* Appends a MethodDef's LinePoints, in the file's order. False if they are malformed. */
     bool (*read_points)(SymbolFile *file, uint32_t token, GArray *points);
-    char *(*read_document)(SymbolFile *file, uint32_t document); /* its path, or NULL */
+    char *(*read_document)(SymbolFile *file, uint32_t document); /* its path, or nullptr */
     void (*free)(SymbolFile *file);
 };
 
-/* These give NULL unless the symbols are whole and carry the assembly's MVID or PDB id. */
+/* These give nullptr unless the symbols are whole and carry the assembly's MVID or PDB id. */
 SymbolFile *mdb_open(const uint8_t *mvid, const Extent *file);
 SymbolFile *portable_pdb_open(const uint8_t *pdb_id, const Extent *file);
 SymbolFile *portable_pdb_open_embedded(const Assembly *assembly); /* borrows the assembly */

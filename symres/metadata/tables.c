@@ -69,7 +69,7 @@ static bool locate_streams(const Extent *root, Extent *streams)
 
 static bool copy_streams(Tables *tables, const Extent *root)
 {
-    Extent streams[STREAM_COUNT] = {0};
+    Extent streams[STREAM_COUNT] = {};
     if (!locate_streams(root, streams))
         return false;
     for (Stream i = 0; i < STREAM_COUNT; i++) {
@@ -89,7 +89,7 @@ static void read_row_counts(Cursor *cursor, uint64_t present, uint32_t *rows)
 
 static bool lay_out_tables(Tables *tables)
 {
-    SchemaSizes sizes = {0};
+    SchemaSizes sizes = {};
     Cursor cursor =
         cursor_at(tables->streams[STREAM_TABLES], 6); /* past reserved bytes and version */
     sizes.wide_heaps = cursor_integer(&cursor, 2);
@@ -126,7 +126,7 @@ static bool load(Tables *tables, const Extent *root, GError **error)
 Tables *tables_read(const Extent *root, GError **error)
 {
     g_autoptr(Tables) tables = g_new0(Tables, 1);
-    return load(tables, root, error) ? g_steal_pointer(&tables) : NULL;
+    return load(tables, root, error) ? g_steal_pointer(&tables) : nullptr;
 }
 
 void tables_free(Tables *tables)
@@ -170,8 +170,8 @@ const char *tables_string(const Tables *tables, uint32_t token, Column column)
 {
     Cursor text = cursor_at(tables->streams[STREAM_STRINGS], tables_cell(tables, token, column));
     if (!has_row(tables, token, COLUMN_TABLE(column)) || !text.left)
-        return NULL;
-    return memchr(text.at, 0, MIN(text.left, STRING_LIMIT)) ? (const char *)text.at : NULL;
+        return nullptr;
+    return memchr(text.at, 0, MIN(text.left, STRING_LIMIT)) ? (const char *)text.at : nullptr;
 }
 
 Cursor tables_blob_at(const Tables *tables, uint32_t offset)

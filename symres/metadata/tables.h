@@ -16,7 +16,7 @@ uint32_t tables_row_count(const Tables *tables, Table table);
 
 /*
  * The cell of `column` in the row that `token` names. If the token is of another table, or there
- * is no such row or heap entry, these give 0, NULL or a failed cursor.
+ * is no such row or heap entry, these give 0, nullptr or a failed cursor.
  */
 uint32_t tables_cell(const Tables *tables, uint32_t token, Column column);
 uint32_t tables_token(const Tables *tables, uint32_t token, Column column);
@@ -31,7 +31,8 @@ uint32_t tables_find(const Tables *tables, Column column, uint32_t target);
 /* The TypeDef that declares a MethodDef, or 0. */
 uint32_t tables_method_owner(Tables *tables, uint32_t method);
 
-/* GUID_SIZE bytes, or NULL. Mono takes the first GUID of the heap, whatever the Module row says. */
+/* GUID_SIZE bytes, or nullptr. Mono takes the first GUID of the heap, whatever the Module row says.
+ */
 const uint8_t *tables_mvid(const Tables *tables);
 
 /* The #Pdb stream, which starts with the PDB's id. Empty in an assembly. */

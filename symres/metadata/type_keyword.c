@@ -1,7 +1,6 @@
 #include "symres/metadata/type_keyword.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define SYSTEM "System."
 
@@ -30,12 +29,12 @@ static const struct {
 
 const char *type_name_keyword(unsigned element)
 {
-    return element < G_N_ELEMENTS(primitives) ? primitives[element].keyword : NULL;
+    return element < G_N_ELEMENTS(primitives) ? primitives[element].keyword : nullptr;
 }
 
 const char *type_name_keyword_class(unsigned element)
 {
-    return element < G_N_ELEMENTS(primitives) ? primitives[element].class_name : NULL;
+    return element < G_N_ELEMENTS(primitives) ? primitives[element].class_name : nullptr;
 }
 
 const char *type_name_keyword_of_class(const char *name)
@@ -43,26 +42,26 @@ const char *type_name_keyword_of_class(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(primitives); i++)
         if (primitives[i].keyword && g_str_equal(name, primitives[i].class_name + strlen(SYSTEM)))
             return primitives[i].keyword;
-    return NULL;
+    return nullptr;
 }
 
 static const char *class_of_word(const char *word, size_t length)
 {
     /* In a compiler's "<single>d__1", the word is the name of a method. */
     if (word[length] == '>' && g_ascii_isalnum(word[length + 1]))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(primitives); i++) {
         const char *keyword = primitives[i].keyword;
         if (keyword && strlen(keyword) == length && memcmp(word, keyword, length) == 0)
             return primitives[i].class_name;
     }
-    return NULL;
+    return nullptr;
 }
 
 char *type_name_without_keywords(const char *spelled)
 {
     static const char punctuation[] = "<>[](),*& ";
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     while (*spelled) {
         size_t length = MAX(strcspn(spelled, punctuation), 1);
         const char *class_name = class_of_word(spelled, length);

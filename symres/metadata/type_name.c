@@ -62,10 +62,10 @@ static bool read_class(const Tables *tables, uint32_t token, ClassRow *row)
 static const char *class_keyword(const Tables *tables, uint32_t token, const ClassRow *row)
 {
     if (row->enclosing || !g_str_equal(row->name_space, "System"))
-        return NULL;
+        return nullptr;
     const char *assembly = tables_string(tables, TOKEN(TABLE_ASSEMBLY, 1), ASSEMBLY_NAME);
     if (TOKEN_TABLE(token) == TABLE_TYPE_DEF && g_strcmp0(assembly, "mscorlib") != 0)
-        return NULL;
+        return nullptr;
     return type_name_keyword_of_class(row->name);
 }
 
@@ -244,29 +244,29 @@ static bool spell_type(Speller *speller, Cursor *signature)
 static Speller new_speller(const Tables *tables, const TypeArguments *arguments, GString *text)
 {
     return (Speller){
-        .tables = tables, .arguments = arguments ? *arguments : (TypeArguments){0}, .text = text};
+        .tables = tables, .arguments = arguments ? *arguments : (TypeArguments){}, .text = text};
 }
 
 char *type_name_of_token(const Tables *tables, uint32_t token, const TypeArguments *arguments)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     Speller speller = new_speller(tables, arguments, text);
-    return spell_token(&speller, token) ? g_string_free(g_steal_pointer(&text), false) : NULL;
+    return spell_token(&speller, token) ? g_string_free(g_steal_pointer(&text), false) : nullptr;
 }
 
 static GStrv spell_list(const Tables *tables, Cursor *signature, uint32_t count,
                         const TypeArguments *arguments)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_autoptr(GStrvBuilder) list = g_strv_builder_new();
     Speller speller = new_speller(tables, arguments, text);
     for (uint32_t i = 0; i < count; i++) {
         if (!spell_type(&speller, signature))
-            return NULL;
+            return nullptr;
         g_strv_builder_add(list, text->str);
         g_string_truncate(text, 0);
     }
-    return count ? g_strv_builder_end(list) : NULL;
+    return count ? g_strv_builder_end(list) : nullptr;
 }
 
 GStrv type_name_signature(const Tables *tables, Cursor signature, const TypeArguments *arguments)
@@ -281,27 +281,27 @@ GStrv type_name_arguments(const Tables *tables, uint32_t token, const TypeArgume
         tables_blob(tables, token, of_method ? METHOD_SPEC_ARGUMENTS : TYPE_SPEC_SIGNATURE);
     if (cursor_integer(&signature, 1) !=
         (of_method ? SIGNATURE_INSTANTIATION : ELEMENT_GENERICINST))
-        return NULL;
+        return nullptr;
     if (!of_method) {
         cursor_take(&signature, 1); /* class or value type */
         read_token(&signature);
     }
     uint32_t count = cursor_compressed(&signature);
-    return count <= PARAMETER_LIMIT ? spell_list(tables, &signature, count, arguments) : NULL;
+    return count <= PARAMETER_LIMIT ? spell_list(tables, &signature, count, arguments) : nullptr;
 }
 
 GStrv type_name_parameters(const Tables *tables, uint32_t token)
 {
     uint32_t first = tables_find(tables, GENERIC_PARAM_OWNER, token);
     if (!first)
-        return NULL;
+        return nullptr;
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     size_t length = 0;
     for (uint32_t row = first; tables_token(tables, row, GENERIC_PARAM_OWNER) == token; row++) {
         const char *name = tables_string(tables, row, GENERIC_PARAM_NAME);
         length += name ? strlen(name) : 0;
         if (!name || length > TEXT_LIMIT || row - first == PARAMETER_LIMIT)
-            return NULL;
+            return nullptr;
         g_strv_builder_add(names, name);
     }
     return g_strv_builder_end(names);
@@ -333,5 +333,5 @@ const char *type_name_namespace(const Tables *tables, uint32_t token)
          depth++)
         if (!row.enclosing)
             return row.name_space;
-    return NULL;
+    return nullptr;
 }

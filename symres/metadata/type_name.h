@@ -30,7 +30,7 @@ typedef struct {
     GStrv of_class, of_method;
 } TypeArguments;
 
-/* These give NULL for what is malformed. `arguments` may be NULL. */
+/* These give nullptr for what is malformed. `arguments` may be nullptr. */
 
 /* A TypeDef, TypeRef or TypeSpec. A generic definition has no brackets: "Ns.List`1". */
 char *type_name_of_token(const Tables *tables, uint32_t token, const TypeArguments *arguments);
@@ -38,10 +38,10 @@ char *type_name_of_token(const Tables *tables, uint32_t token, const TypeArgumen
 /* Borrowed: the namespace of the outermost class, or of an array's element; "" if it has none. */
 const char *type_name_namespace(const Tables *tables, uint32_t token);
 
-/* The names that a TypeDef or MethodDef gives its type parameters; NULL if it has none. */
+/* The names that a TypeDef or MethodDef gives its type parameters; nullptr if it has none. */
 GStrv type_name_parameters(const Tables *tables, uint32_t token);
 
-/* The arguments in a MethodSpec, or in a TypeSpec of a generic instance; else NULL. */
+/* The arguments in a MethodSpec, or in a TypeSpec of a generic instance; else nullptr. */
 GStrv type_name_arguments(const Tables *tables, uint32_t token, const TypeArguments *arguments);
 
 /* The return type and then each parameter of a method signature. */

@@ -142,7 +142,7 @@ static bool measure_method(const AotFile *file, AotCode *code)
 static bool measure_named_stub(const AotFile *file, AotCode *code)
 {
     const char *name = aot_code_stub_name(file, code);
-    g_autofree char *record_name = name ? g_strconcat(name, STUB_RECORD_SUFFIX, NULL) : NULL;
+    g_autofree char *record_name = name ? g_strconcat(name, STUB_RECORD_SUFFIX, nullptr) : nullptr;
     AddressRange symbol;
     if (!name || !elf_file_export(file->elf, record_name, &symbol))
         return false;

@@ -27,7 +27,7 @@ bool aot_decoder_leave(AotDecoder *decoder, const AotReader *reader, const char 
 Assembly *aot_decoder_assembly(AotDecoder *decoder, uint32_t number)
 {
     const AotAssemblyName *named = aot_file_assembly(decoder->file, number);
-    return named ? decoder->find(named->name, named->mvid, decoder->find_data) : NULL;
+    return named ? decoder->find(named->name, named->mvid, decoder->find_data) : nullptr;
 }
 
 Assembly *aot_decoder_own_assembly(AotDecoder *decoder)
@@ -38,18 +38,18 @@ Assembly *aot_decoder_own_assembly(AotDecoder *decoder)
 /* The class in the image's assemblies, or in those of them called `name`, if there is just one. */
 static AotToken search_assemblies(AotDecoder *decoder, AotToken type_ref, const char *name)
 {
-    AotToken found = {0};
+    AotToken found = {};
     const AotAssemblyName *named;
     for (uint32_t i = 0; (named = aot_file_assembly(decoder->file, i)); i++) {
         if (name && !g_str_equal(name, named->name))
             continue;
         Assembly *assembly = aot_decoder_assembly(decoder, i);
         if (!assembly)
-            return (AotToken){0};
+            return (AotToken){};
         uint32_t token = definition_of_class(assembly_tables(assembly),
                                              assembly_tables(type_ref.assembly), type_ref.token);
         if (token && found.token)
-            return (AotToken){0};
+            return (AotToken){};
         if (token)
             found = (AotToken){assembly, token};
     }
@@ -65,14 +65,14 @@ AotToken aot_decoder_class_definition(AotDecoder *decoder, AotToken class)
     if (TOKEN_TABLE(class.token) == TABLE_TYPE_SPEC) {
         Cursor signature = tables_blob(tables, class.token, TYPE_SPEC_SIGNATURE);
         if (cursor_integer(&signature, 1) != ELEMENT_GENERICINST)
-            return (AotToken){0};
+            return (AotToken){};
         cursor_take(&signature, 1); /* class or value type */
         class.token = schema_decode_token(TYPE_DEF_EXTENDS, cursor_compressed(&signature));
     }
     if (TOKEN_TABLE(class.token) == TABLE_TYPE_DEF)
         return class;
     AotToken found = search_assemblies(decoder, class, definition_assembly(tables, class.token));
-    return found.token ? found : search_assemblies(decoder, class, NULL);
+    return found.token ? found : search_assemblies(decoder, class, nullptr);
 }
 
 AotToken aot_decoder_method_definition(AotDecoder *decoder, AotToken method)
@@ -90,5 +90,5 @@ AotToken aot_decoder_method_definition(AotDecoder *decoder, AotToken method)
         return class;
     uint32_t token =
         definition_of_method(assembly_tables(class.assembly), class.token, tables, method.token);
-    return (AotToken){token ? class.assembly : NULL, token};
+    return (AotToken){token ? class.assembly : nullptr, token};
 }

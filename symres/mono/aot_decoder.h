@@ -1,8 +1,8 @@
 /*
  * Turns the references to classes and methods in an AOT image's blob into names. They nest in one
  * another, so aot_types.c, aot_references.c and aot_wrappers.c share this header. Each call
- * advances its reader, and gives NULL or false if the reference is malformed or needs an assembly
- * that cannot be found.
+ * advances its reader, and gives nullptr or false if the reference is malformed or needs an
+ * assembly that cannot be found.
  */
 #pragma once
 
@@ -66,7 +66,7 @@ GStrv aot_decode_signature(AotDecoder *decoder, AotReader *reader, bool *has_thi
 typedef struct {
     MethodName *name;
     AotToken row;        /* a MethodDef, MemberRef or MethodSpec; or all zero */
-    const char *wrapper; /* its kind as Mono spells it, or NULL */
+    const char *wrapper; /* its kind as Mono spells it, or nullptr */
 } AotMethodRef;
 
 void aot_method_ref_clear(AotMethodRef *method);
@@ -77,7 +77,7 @@ bool aot_decode_method(AotDecoder *decoder, AotReader *reader, AotMethodRef *met
 bool aot_decode_wrapper(AotDecoder *decoder, AotReader *reader, AotMethodRef *method);
 bool aot_method_ref_read(AotToken row, const TypeArguments *arguments, AotMethodRef *method);
 
-/* A method that has no row. `class` may be NULL for `object`. Takes `name` and `signature`. */
+/* A method that has no row. `class` may be nullptr for `object`. Takes `name` and `signature`. */
 bool aot_method_ref_make(const AotClass *class, char *name, GStrv signature, AotMethodRef *method);
 
 /* The MethodDef behind a row; all zero if it is not found. */

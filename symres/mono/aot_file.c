@@ -31,7 +31,7 @@ AotReader aot_reader_in(const AotFile *file, AotTable table, uint64_t offset)
 const uint8_t *aot_read_bytes(AotReader *reader, size_t size)
 {
     if (reader->failed)
-        return NULL;
+        return nullptr;
     const uint8_t *bytes = elf_file_bytes(reader->elf, reader->address, size);
     reader->address += size;
     reader->failed = !bytes;
@@ -234,8 +234,8 @@ uint32_t aot_file_count_twins(const AotFile *file, uint32_t method)
     while (twins < MAX_TWINS && aot_file_extra_method(file, method - twins, &own) &&
            aot_file_extra_method(file, method - twins - 1, &earlier)) {
         uint64_t size = own.address - earlier.address;
-        const uint8_t *left = size <= MAX_STRING ? aot_read_bytes(&earlier, size) : NULL;
-        const uint8_t *right = left ? aot_read_bytes(&own, size) : NULL;
+        const uint8_t *left = size <= MAX_STRING ? aot_read_bytes(&earlier, size) : nullptr;
+        const uint8_t *right = left ? aot_read_bytes(&own, size) : nullptr;
         if (!right || memcmp(left, right, size) != 0)
             break;
         twins++;
@@ -252,12 +252,12 @@ bool aot_file_is_for_sgen(const AotFile *file)
 const AotAssemblyName *aot_file_assembly(const AotFile *file, uint32_t number)
 {
     GArray *assemblies = file->assemblies;
-    return number < assemblies->len ? &g_array_index(assemblies, AotAssemblyName, number) : NULL;
+    return number < assemblies->len ? &g_array_index(assemblies, AotAssemblyName, number) : nullptr;
 }
 
 const uint8_t *aot_file_unwind_ops(const AotFile *file, uint32_t offset, uint32_t *size)
 {
     AotReader reader = aot_reader_in(file, AOT_UNWIND_INFO, offset);
     *size = aot_read_value(&reader);
-    return *size <= MAX_UNWIND_SIZE ? aot_read_bytes(&reader, *size) : NULL;
+    return *size <= MAX_UNWIND_SIZE ? aot_read_bytes(&reader, *size) : nullptr;
 }

@@ -64,7 +64,7 @@ uint32_t aot_file_count_twins(const AotFile *file, uint32_t method);
 
 bool aot_file_is_for_sgen(const AotFile *file);
 
-/* The assemblies that the image refers to. NULL past the last. */
+/* The assemblies that the image refers to. nullptr past the last. */
 const AotAssemblyName *aot_file_assembly(const AotFile *file, uint32_t number);
 
 /* The unwind bytecode at `offset` in the shared table. */

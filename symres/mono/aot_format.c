@@ -96,9 +96,9 @@ static const AotPatches patches_6 = {.method = 3,
                                      .lazy_fetch = 58};
 
 static const char *const stores_4_8[] = {"object",    "sealed_class", "class",
-                                         "interface", "complex",      NULL};
+                                         "interface", "complex",      nullptr};
 static const char *const stores_5_14[] = {
-    "object", "sealed_class", "class", "class_small_idepth", "interface", "complex", NULL};
+    "object", "sealed_class", "class", "class_small_idepth", "interface", "complex", nullptr};
 
 static const AotFormat formats[] = {
     {137, MONO_VERSION(4, 8), &layout_4_8, &patches_4_8, stores_4_8, false, false},
@@ -113,5 +113,5 @@ const AotFormat *aot_format_find(uint32_t version)
         if (formats[i].version == version)
             return &formats[i];
     }
-    return NULL;
+    return nullptr;
 }

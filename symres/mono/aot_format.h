@@ -1,7 +1,6 @@
 /* How the AOT file format differs between releases of Mono. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The blocks of identical trampolines in a full AOT mscorlib, in MonoAotTrampoline's order. */
@@ -54,10 +53,10 @@ typedef struct {
     unsigned release; /* the MONO_VERSION that writes it */
     const AotLayout *layout;
     const AotPatches *patches;
-    const char *const *array_store_kinds; /* by MonoStelemrefKind, ending with NULL */
+    const char *const *array_store_kinds; /* by MonoStelemrefKind, ending with nullptr */
     bool shares_arguments; /* lists of type arguments are given by blob offset, not in place */
     bool numbers_icalls;   /* JIT icalls are given by number, not by name */
 } AotFormat;
 
-/* NULL for a version that is not known. */
+/* nullptr for a version that is not known. */
 const AotFormat *aot_format_find(uint32_t version);

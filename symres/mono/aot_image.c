@@ -21,7 +21,7 @@ AotImage *aot_image_open(ElfFile *file, GError **error)
 {
     g_autofree AotImage *image = g_new0(AotImage, 1);
     if (!aot_file_init(&image->file, file, error))
-        return NULL;
+        return nullptr;
     elf_file_ref(file);
     image->icalls = aot_icalls_new(&image->file);
     return g_steal_pointer(&image);

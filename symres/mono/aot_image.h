@@ -34,6 +34,6 @@ uint64_t aot_image_stub_slots(const AotImage *image, const AotCode *code);
 bool aot_image_il_offset(AotImage *image, const AotCode *code, uint64_t address,
                          uint32_t *il_offset);
 
-/* NULL if the name cannot be known. */
+/* nullptr if the name cannot be known. */
 AotName *aot_image_describe(AotImage *image, const AotCode *code, AotAssemblyFinder find,
                             void *data);

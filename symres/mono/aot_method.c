@@ -96,11 +96,11 @@ SequencePoints *aot_method_sequence_points(const AotMethod *method)
     AotReader reader = method->sequence_points;
     const uint8_t *start = aot_read_bytes(&reader, MAX_POINTS_HEADER);
     if (!start)
-        return NULL;
+        return nullptr;
     Cursor header = {.at = start, .left = MAX_POINTS_HEADER};
     bool has_debug_data = cursor_leb128(&header);
     uint32_t size = cursor_leb128(&header);
     reader.address -= header.left;
-    const uint8_t *bytes = header.failed ? NULL : aot_read_bytes(&reader, size);
-    return bytes ? sequence_points_new(bytes, size, has_debug_data) : NULL;
+    const uint8_t *bytes = header.failed ? nullptr : aot_read_bytes(&reader, size);
+    return bytes ? sequence_points_new(bytes, size, has_debug_data) : nullptr;
 }

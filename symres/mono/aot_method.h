@@ -13,5 +13,5 @@ typedef struct {
 
 bool aot_method_read(const AotFile *file, uint32_t index, AotMethod *method);
 
-/* NULL if it has none. */
+/* nullptr if it has none. */
 SequencePoints *aot_method_sequence_points(const AotMethod *method);

@@ -20,13 +20,13 @@ static bool read_method(AotDecoder *decoder, uint32_t index, AotMethodRef *metho
     if (aot_method_read(decoder->file, index, &compiled) && !compiled.shared_method.failed)
         return aot_decode_method(decoder, &compiled.shared_method, method);
     AotToken row = {aot_decoder_own_assembly(decoder), TOKEN(TABLE_METHOD_DEF, index + 1)};
-    return aot_method_ref_read(row, NULL, method);
+    return aot_method_ref_read(row, nullptr, method);
 }
 
 /* Of a wrapper that was not understood, the kind is still known. */
 static char *spell_method(const AotMethodRef *method, bool known)
 {
-    g_autofree char *name = known ? method_name_spell(method->name) : NULL;
+    g_autofree char *name = known ? method_name_spell(method->name) : nullptr;
     if (!method->wrapper)
         return g_steal_pointer(&name);
     return g_strdup_printf("(wrapper %s) %s", method->wrapper, name ? name : AOT_UNKNOWN_PART);
@@ -34,7 +34,7 @@ static char *spell_method(const AotMethodRef *method, bool known)
 
 static AotName name_method(AotDecoder *decoder, uint32_t index)
 {
-    g_auto(AotMethodRef) method = {0};
+    g_auto(AotMethodRef) method = {};
     bool known = read_method(decoder, index, &method);
     AotName name = {.full_name = spell_method(&method, known), .wrapper = method.wrapper};
     if (known) {
@@ -54,14 +54,14 @@ static AotName name_method(AotDecoder *decoder, uint32_t index)
 
 static char *spell_unboxed(AotDecoder *decoder, uint32_t index)
 {
-    g_auto(AotMethodRef) method = {0};
+    g_auto(AotMethodRef) method = {};
     bool known = read_method(decoder, index, &method);
     return spell_method(&method, known);
 }
 
 static char *spell_called(AotDecoder *decoder, AotReader *reference)
 {
-    g_auto(AotMethodRef) method = {0};
+    g_auto(AotMethodRef) method = {};
     decoder->twins = AOT_TWINS_UNKNOWN;
     bool known = aot_decode_method(decoder, reference, &method);
     return spell_method(&method, known);
@@ -88,7 +88,7 @@ static char *spell_plt_target(AotDecoder *decoder, uint64_t slot)
     case AOT_TARGET_RGCTX_FETCH:
         return g_strdup("rgctx fetch");
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -99,7 +99,7 @@ static char *spell_stub(AotDecoder *decoder, const AotCode *code)
         [AOT_BLOCK_IMT] = "imt",           [AOT_BLOCK_GSHAREDVT_ARG] = "gsharedvt",
         [AOT_BLOCK_FTNPTR_ARG] = "ftnptr", [AOT_BLOCK_UNBOX_ARBITRARY] = "unbox",
     };
-    g_autofree char *detail = NULL;
+    g_autofree char *detail = nullptr;
     switch (code->kind) {
     case AOT_CODE_PLT:
         detail = spell_plt_target(decoder, code->start);
@@ -108,10 +108,10 @@ static char *spell_stub(AotDecoder *decoder, const AotCode *code)
         detail = spell_unboxed(decoder, code->index);
         return trampoline_spell("unbox", detail);
     case AOT_CODE_BLOCK_STUB:
-        return trampoline_spell(block_kinds[code->index], NULL);
+        return trampoline_spell(block_kinds[code->index], nullptr);
     default: {
         const char *name = aot_code_stub_name(decoder->file, code);
-        return name ? trampoline_spell_named(name) : NULL;
+        return name ? trampoline_spell_named(name) : nullptr;
     }
     }
 }
@@ -123,7 +123,7 @@ AotName *aot_name_new(AotDecoder *decoder, const AotCode *code)
         *name = name_method(decoder, code->index);
     else
         *name = (AotName){.full_name = spell_stub(decoder, code), .trampoline = true};
-    return name->full_name ? g_steal_pointer(&name) : NULL;
+    return name->full_name ? g_steal_pointer(&name) : nullptr;
 }
 
 void aot_name_free(AotName *name)

@@ -25,12 +25,12 @@ typedef struct {
 typedef struct {
     char *full_name; /* as --jitmap would spell it, or "[trampoline KIND] DETAIL" */
     char *class_name, *name_space;
-    Assembly *assembly; /* borrowed: the one that defines the method, or NULL */
+    Assembly *assembly; /* borrowed: the one that defines the method, or nullptr */
     uint32_t token;     /* its MethodDef there, or 0 */
     bool wrapper, trampoline;
 } AotName;
 
-/* Gives the assembly with this simple name and MVID, borrowed, or NULL. */
+/* Gives the assembly with this simple name and MVID, borrowed, or nullptr. */
 typedef Assembly *(*AotAssemblyFinder)(const char *name, const char *mvid, void *data);
 
 void aot_name_free(AotName *name);

@@ -7,8 +7,15 @@
 
 #include "symres/x86/aot_stubs.h"
 
+enum {
+    SYMBOLS_PER_READ = 1024,
+    NAME_SIZE = 128,
+    MOST_NAME_READS = 8192, /* Mono has a few hundred icalls */
+};
+
 struct AotIcalls {
     const AotFile *file;
+    unsigned name_reads;
     GHashTable *names; /* by number; filled when first needed */
 };
 
@@ -49,28 +56,34 @@ void aot_icalls_free(AotIcalls *icalls)
     g_free(icalls);
 }
 
-static void learn_name(AotIcalls *icalls, uint64_t slot, const char *symbol)
-{
-    AotReader detail;
-    AotTarget target = aot_plt_target(icalls->file, slot, &detail);
-    if (target != AOT_TARGET_ICALL && target != AOT_TARGET_NATIVE_ICALL)
-        return;
-    const char *prefix = target == AOT_TARGET_ICALL ? "plt__jit_icall_" : "plt__jit_icall_native_";
-    if (symbol && g_str_has_prefix(symbol, prefix))
-        g_hash_table_insert(icalls->names, GUINT_TO_POINTER(aot_read_value(&detail)),
-                            (char *)symbol + strlen(prefix));
-}
-
-static void learn_names(AotIcalls *icalls)
+static void learn_name(AotIcalls *icalls, const Elf64_Sym *symbol)
 {
     const AotFile *file = icalls->file;
-    icalls->names = g_hash_table_new(NULL, NULL);
-    ElfSymbols symbols = elf_file_symbols(file->elf, ".symtab");
-    for (size_t i = 0; i < symbols.count; i++) {
-        uint64_t address = symbols.entries[i].st_value;
-        if (address >= file->tables[AOT_PLT] && address < file->tables[AOT_PLT_END])
-            learn_name(icalls, address, elf_symbols_name(&symbols, i));
-    }
+    if (symbol->st_value < file->tables[AOT_PLT] || symbol->st_value >= file->tables[AOT_PLT_END])
+        return;
+    AotReader detail;
+    AotTarget target = aot_plt_target(file, symbol->st_value, &detail);
+    if ((target != AOT_TARGET_ICALL && target != AOT_TARGET_NATIVE_ICALL) ||
+        ++icalls->name_reads > MOST_NAME_READS)
+        return;
+    char name[NAME_SIZE];
+    size_t size = elf_file_read_section(file->elf, ".strtab", symbol->st_name, name, sizeof name);
+    const char *prefix = target == AOT_TARGET_ICALL ? "plt__jit_icall_" : "plt__jit_icall_native_";
+    if (strnlen(name, size) < size && g_str_has_prefix(name, prefix))
+        g_hash_table_insert(icalls->names, GUINT_TO_POINTER(aot_read_value(&detail)),
+                            g_strdup(name + strlen(prefix)));
+}
+
+/* A large image has many megabytes of symbols, and so they are not kept. */
+static void learn_names(AotIcalls *icalls)
+{
+    icalls->names = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
+    Elf64_Sym symbols[SYMBOLS_PER_READ];
+    for (size_t offset = 0, size; (size = elf_file_read_section(icalls->file->elf, ".symtab",
+                                                                offset, symbols, sizeof symbols));
+         offset += sizeof symbols)
+        for (size_t i = 0; i < size / sizeof *symbols; i++)
+            learn_name(icalls, &symbols[i]);
 }
 
 const char *aot_icalls_name(AotIcalls *icalls, uint32_t number)

@@ -21,5 +21,5 @@ typedef struct AotIcalls AotIcalls;
 AotIcalls *aot_icalls_new(const AotFile *file);
 void aot_icalls_free(AotIcalls *icalls);
 
-/* For formats that give icalls by number. Lives as long as `icalls`; NULL if it is not known. */
+/* For formats that give icalls by number. Lives as long as `icalls`; nullptr if it is not known. */
 const char *aot_icalls_name(AotIcalls *icalls, uint32_t number);

@@ -41,7 +41,7 @@ static const char *class_namespace(const AotClass *class)
 
 bool aot_method_ref_make(const AotClass *class, char *name, GStrv signature, AotMethodRef *method)
 {
-    method->row.assembly = class ? class->row.assembly : NULL;
+    method->row.assembly = class ? class->row.assembly : nullptr;
     method->name = g_new(MethodName, 1);
     *method->name = (MethodName){.class_name = g_strdup(class ? class->name : "object"),
                                  .name_space = g_strdup(class_namespace(class)),
@@ -59,16 +59,16 @@ static bool decode_array_method(AotDecoder *decoder, AotReader *reader, AotMetho
         unsigned per_dimension;
         bool takes_element;
     } methods[] = {
-        {".ctor", NULL, 1, false},  {".ctor", NULL, 2, false}, {"Get", "", 1, false},
-        {"Address", "&", 1, false}, {"Set", NULL, 1, true},
+        {".ctor", nullptr, 1, false}, {".ctor", nullptr, 2, false}, {"Get", "", 1, false},
+        {"Address", "&", 1, false},   {"Set", nullptr, 1, true},
     };
-    g_auto(AotClass) class = {0};
+    g_auto(AotClass) class = {};
     if (!aot_decode_class(decoder, reader, &class) || !class.element)
         return false;
     uint32_t which = aot_read_count(reader, G_N_ELEMENTS(methods) - 1);
 
     const char *returned = methods[which].returned;
-    g_autofree char *result = g_strconcat(returned ? class.element : "void", returned, NULL);
+    g_autofree char *result = g_strconcat(returned ? class.element : "void", returned, nullptr);
     g_autoptr(GStrvBuilder) types = g_strv_builder_new();
     g_strv_builder_add(types, result);
     for (uint32_t i = 0; i < class.rank * methods[which].per_dimension; i++)
@@ -94,11 +94,11 @@ static AotToken decode_definition(AotDecoder *decoder, AotReader *reader)
 
 static bool decode_instance(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
 {
-    g_auto(AotClass) class = {0};
+    g_auto(AotClass) class = {};
     if (!aot_decode_class(decoder, reader, &class))
         return false;
     AotToken row = decode_definition(decoder, reader);
-    TypeArguments context = {0};
+    TypeArguments context = {};
     bool known =
         aot_decode_context(decoder, reader, &context) &&
         aot_method_ref_read(row, &(TypeArguments){class.arguments, context.of_method}, method);
@@ -113,7 +113,7 @@ static bool decode_method(AotDecoder *decoder, AotReader *reader, AotMethodRef *
     uint32_t form = value >> METHOD_FORM_SHIFT;
     switch (form) {
     case METHOD_OF_LARGE_ASSEMBLY_NUMBER:
-        return aot_method_ref_read(decode_definition(decoder, reader), NULL, method);
+        return aot_method_ref_read(decode_definition(decoder, reader), nullptr, method);
     case METHOD_OF_ARRAY:
         return decode_array_method(decoder, reader, method);
     case METHOD_PREFIX:
@@ -123,7 +123,7 @@ static bool decode_method(AotDecoder *decoder, AotReader *reader, AotMethodRef *
     case METHOD_INSTANCE:
         return decode_instance(decoder, reader, method);
     case METHOD_BY_TOKEN:
-        return aot_method_ref_read(decode_row(decoder, reader), NULL, method);
+        return aot_method_ref_read(decode_row(decoder, reader), nullptr, method);
     case METHOD_IN_BLOB: {
         AotReader shared = aot_reader_in(decoder->file, AOT_BLOB, aot_read_value(reader));
         return aot_decode_method(decoder, &shared, method);
@@ -131,7 +131,7 @@ static bool decode_method(AotDecoder *decoder, AotReader *reader, AotMethodRef *
     default: {
         AotToken row = {aot_decoder_assembly(decoder, form),
                         TOKEN(TABLE_METHOD_DEF, TOKEN_ROW(value))};
-        return aot_method_ref_read(row, NULL, method);
+        return aot_method_ref_read(row, nullptr, method);
     }
     }
 }
@@ -141,5 +141,5 @@ bool aot_decode_method(AotDecoder *decoder, AotReader *reader, AotMethodRef *met
     if (!aot_decoder_enter(decoder, reader))
         return false;
     bool known = decode_method(decoder, reader, method);
-    return aot_decoder_leave(decoder, reader, known ? method->name->class_name : NULL);
+    return aot_decoder_leave(decoder, reader, known ? method->name->class_name : nullptr);
 }

@@ -34,8 +34,8 @@ void aot_class_clear(AotClass *class)
 
 static char *decode_class_name(AotDecoder *decoder, AotReader *reader)
 {
-    g_auto(AotClass) class = {0};
-    return aot_decode_class(decoder, reader, &class) ? g_steal_pointer(&class.name) : NULL;
+    g_auto(AotClass) class = {};
+    return aot_decode_class(decoder, reader, &class) ? g_steal_pointer(&class.name) : nullptr;
 }
 
 static char *decode_type_name(AotDecoder *decoder, AotReader *reader)
@@ -51,10 +51,10 @@ static GStrv decode_list(AotDecoder *decoder, AotReader *reader, uint32_t count,
     for (uint32_t i = 0; i < count; i++) {
         g_autofree char *name = decode(decoder, reader);
         if (!name)
-            return NULL;
+            return nullptr;
         g_strv_builder_add(list, name);
     }
-    return count ? g_strv_builder_end(list) : NULL;
+    return count ? g_strv_builder_end(list) : nullptr;
 }
 
 static GStrv decode_arguments(AotDecoder *decoder, AotReader *reader)
@@ -92,7 +92,7 @@ bool aot_decode_context(AotDecoder *decoder, AotReader *reader, TypeArguments *a
 static char *spell_instance(const char *definition, GStrv arguments)
 {
     if (!definition || !arguments)
-        return NULL;
+        return nullptr;
     g_autofree char *list = g_strjoinv(", ", arguments);
     return g_strdup_printf("%s<%s>", definition, list);
 }
@@ -100,7 +100,7 @@ static char *spell_instance(const char *definition, GStrv arguments)
 static char *spell_array(const char *element, uint32_t rank)
 {
     if (!element || !rank || rank > RANK_LIMIT)
-        return NULL;
+        return nullptr;
     g_autofree char *commas = g_strnfill(rank - 1, ',');
     return g_strdup_printf("%s[%s]", element, commas);
 }
@@ -113,9 +113,9 @@ static char *decode_shared_variable(AotDecoder *decoder, AotReader *reader)
                                            [ELEMENT_OBJECT] = "REF"};
     unsigned element;
     g_autofree char *constraint = decode_type(decoder, reader, &element);
-    g_autofree char *variable = constraint ? decode_class_name(decoder, reader) : NULL;
+    g_autofree char *variable = constraint ? decode_class_name(decoder, reader) : nullptr;
     if (!variable)
-        return NULL;
+        return nullptr;
     bool special = element < G_N_ELEMENTS(suffixes) && suffixes[element];
     g_autofree char *suffix = g_ascii_strup(special ? suffixes[element] : constraint, -1);
     return g_strdup_printf("%s_%s", variable, suffix);
@@ -124,13 +124,13 @@ static char *decode_shared_variable(AotDecoder *decoder, AotReader *reader)
 static GStrv decode_owner_parameters(AotDecoder *decoder, AotReader *reader)
 {
     if (aot_read_value(reader)) {
-        g_auto(AotMethodRef) method = {0};
+        g_auto(AotMethodRef) method = {};
         bool known = aot_decode_method(decoder, reader, &method);
-        return known ? g_steal_pointer(&method.name->type_arguments) : NULL;
+        return known ? g_steal_pointer(&method.name->type_arguments) : nullptr;
     }
-    g_auto(AotClass) class = {0};
+    g_auto(AotClass) class = {};
     if (!aot_decode_class(decoder, reader, &class) || !class.row.assembly)
-        return NULL;
+        return nullptr;
     return type_name_parameters(assembly_tables(class.row.assembly), class.row.token);
 }
 
@@ -143,26 +143,26 @@ static char *decode_variable(AotDecoder *decoder, AotReader *reader)
     if (!aot_read_value(reader))
         return g_strdup_printf("%s%u", element == ELEMENT_MVAR ? "!!" : "!", position);
     g_auto(GStrv) names = decode_owner_parameters(decoder, reader);
-    return names && position < g_strv_length(names) ? g_strdup(names[position]) : NULL;
+    return names && position < g_strv_length(names) ? g_strdup(names[position]) : nullptr;
 }
 
 static char *read_row(Assembly *assembly, uint32_t token, AotClass *class)
 {
     class->row = (AotToken){assembly, token};
     if (!assembly)
-        return NULL;
+        return nullptr;
     const Tables *tables = assembly_tables(assembly);
     if (TOKEN_TABLE(token) == TABLE_TYPE_SPEC)
-        class->arguments = type_name_arguments(tables, token, NULL);
-    return type_name_of_token(tables, token, NULL);
+        class->arguments = type_name_arguments(tables, token, nullptr);
+    return type_name_of_token(tables, token, nullptr);
 }
 
 static char *decode_composite(AotDecoder *decoder, AotReader *reader, bool array, AotClass *class)
 {
     class->rank = array ? aot_read_value(reader) : 0;
-    g_auto(AotClass) inner = {0};
+    g_auto(AotClass) inner = {};
     if (!aot_decode_class(decoder, reader, &inner))
-        return NULL;
+        return nullptr;
     class->row = inner.row;
     if (array) {
         class->element = g_steal_pointer(&inner.name);
@@ -191,12 +191,12 @@ static char *decode_class(AotDecoder *decoder, AotReader *reader, AotClass *clas
         return decode_variable(decoder, reader);
     case CLASS_IN_BLOB: {
         AotReader shared = aot_reader_in(decoder->file, AOT_BLOB, aot_read_value(reader));
-        return aot_decode_class(decoder, &shared, class) ? class->name : NULL;
+        return aot_decode_class(decoder, &shared, class) ? class->name : nullptr;
     }
     case CLASS_POINTER:
         return decode_type_name(decoder, reader);
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -221,8 +221,8 @@ static char *decode_shaped_array(AotDecoder *decoder, AotReader *reader)
 
 static char *decode_element(AotDecoder *decoder, AotReader *reader, unsigned element)
 {
-    g_autofree char *inner = NULL;
-    g_auto(GStrv) arguments = NULL;
+    g_autofree char *inner = nullptr;
+    g_auto(GStrv) arguments = nullptr;
     switch (element) {
     case ELEMENT_CLASS:
     case ELEMENT_VALUETYPE:
@@ -236,7 +236,7 @@ static char *decode_element(AotDecoder *decoder, AotReader *reader, unsigned ele
         return decode_shaped_array(decoder, reader);
     case ELEMENT_PTR:
         inner = decode_type_name(decoder, reader);
-        return inner ? g_strconcat(inner, "*", NULL) : NULL;
+        return inner ? g_strconcat(inner, "*", nullptr) : nullptr;
     case ELEMENT_GENERICINST:
         inner = decode_class_name(decoder, reader);
         arguments = decode_arguments(decoder, reader);
@@ -260,11 +260,11 @@ static bool decode_modifiers(AotDecoder *decoder, AotReader *reader, GString *su
 
 static char *decode_prefixed_type(AotDecoder *decoder, AotReader *reader, unsigned *element)
 {
-    g_autoptr(GString) suffix = g_string_new(NULL);
+    g_autoptr(GString) suffix = g_string_new(nullptr);
     *element = aot_read_u8(reader);
     if (*element == ELEMENT_CMOD_REQD) {
         if (!decode_modifiers(decoder, reader, suffix))
-            return NULL;
+            return nullptr;
         *element = aot_read_u8(reader);
     }
     if (*element == ELEMENT_PINNED)
@@ -274,15 +274,15 @@ static char *decode_prefixed_type(AotDecoder *decoder, AotReader *reader, unsign
         *element = aot_read_u8(reader);
     }
     g_autofree char *name = decode_element(decoder, reader, *element);
-    return name ? g_strconcat(name, suffix->str, NULL) : NULL;
+    return name ? g_strconcat(name, suffix->str, nullptr) : nullptr;
 }
 
 static char *decode_type(AotDecoder *decoder, AotReader *reader, unsigned *element)
 {
     if (!aot_decoder_enter(decoder, reader))
-        return NULL;
+        return nullptr;
     g_autofree char *name = decode_prefixed_type(decoder, reader, element);
-    return aot_decoder_leave(decoder, reader, name) ? g_steal_pointer(&name) : NULL;
+    return aot_decoder_leave(decoder, reader, name) ? g_steal_pointer(&name) : nullptr;
 }
 
 GStrv aot_decode_signature(AotDecoder *decoder, AotReader *reader, bool *has_this)

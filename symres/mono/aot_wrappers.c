@@ -36,13 +36,13 @@ enum {
 /* `parameters` are as they are spelled. No wrapper's name shows what it returns. */
 static bool make(const AotClass *class, char *name, const char *parameters, AotMethodRef *method)
 {
-    return aot_method_ref_make(class, name, g_strdupv((char *[]){"", (char *)parameters, NULL}),
+    return aot_method_ref_make(class, name, g_strdupv((char *[]){"", (char *)parameters, nullptr}),
                                method);
 }
 
 static bool make_in_object(const char *name, const char *parameters, AotMethodRef *method)
 {
-    return make(NULL, g_strdup(name), parameters, method);
+    return make(nullptr, g_strdup(name), parameters, method);
 }
 
 static void replace(char **part, char *text)
@@ -54,7 +54,7 @@ static void replace(char **part, char *text)
 static void add_first_parameter(MethodName *name, const char *type)
 {
     g_autoptr(GStrvBuilder) types = g_strv_builder_new();
-    g_strv_builder_add_many(types, name->signature[0], type, NULL);
+    g_strv_builder_add_many(types, name->signature[0], type, nullptr);
     g_strv_builder_addv(types, (const char **)name->signature + 1);
     g_strfreev(name->signature);
     name->signature = g_strv_builder_end(types);
@@ -65,11 +65,11 @@ static char *name_after_signature(const char *prefix, GStrv signature, bool has_
 {
     /* A type starts the text or follows `<`, `(` or `, `; but `/<` starts a generated name. */
     g_autoptr(GRegex) name_space =
-        g_regex_new("(^|(?<=[^/]<|, |\\())[^<>/,(\\[ ]+\\.", G_REGEX_RAW, 0, NULL);
+        g_regex_new("(^|(?<=[^/]<|, |\\())[^<>/,(\\[ ]+\\.", G_REGEX_RAW, 0, nullptr);
     GString *text = g_string_new(prefix);
     for (size_t i = 0; signature[i]; i++) {
         g_autofree char *bare =
-            g_regex_replace_literal(name_space, signature[i], -1, 0, "", 0, NULL);
+            g_regex_replace_literal(name_space, signature[i], -1, 0, "", 0, nullptr);
         g_string_append_printf(text, "_%s%s", bare, !i && has_this ? "__this__" : "");
     }
     return g_string_free(text, false);
@@ -104,9 +104,10 @@ static bool decode_wrapped(AotDecoder *decoder, AotReader *reader, AotMethodRef 
 
 static bool decode_proxy_test(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
 {
-    g_auto(AotClass) class = {0};
+    g_auto(AotClass) class = {};
     return aot_decode_class(decoder, reader, &class) &&
-           make(NULL, g_strconcat("__proxy_isinst_wrapper_", class.name, NULL), "object", method);
+           make(nullptr, g_strconcat("__proxy_isinst_wrapper_", class.name, nullptr), "object",
+                method);
 }
 
 static bool decode_allocator(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
@@ -121,12 +122,13 @@ static bool decode_allocator(AotDecoder *decoder, AotReader *reader, AotMethodRe
     uint32_t variant = decoder->twins == AOT_TWINS_UNKNOWN ? 0 : decoder->twins;
     if (variant >= G_N_ELEMENTS(variants) || !aot_file_is_for_sgen(decoder->file))
         return false;
-    return make(NULL, g_strconcat(variants[variant], kinds[kind][0], NULL), kinds[kind][1], method);
+    return make(nullptr, g_strconcat(variants[variant], kinds[kind][0], nullptr), kinds[kind][1],
+                method);
 }
 
-static bool decode_write_barrier(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
+static bool decode_write_barrier(AotDecoder *decoder, [[maybe_unused]] AotReader *reader,
+                                 AotMethodRef *method)
 {
-    (void)reader;
     static const char *const names[] = {"wbarrier_noconc", "wbarrier_conc"};
     bool known = decoder->twins < G_N_ELEMENTS(names);
     return make_in_object(known ? names[decoder->twins] : "wbarrier_" AOT_UNKNOWN_PART, "intptr",
@@ -139,12 +141,13 @@ static bool decode_array_store(AotDecoder *decoder, AotReader *reader, AotMethod
         return make_in_object("stelemref", "object,intptr,object", method);
     const char *const *kinds = decoder->file->format->array_store_kinds;
     uint32_t kind = aot_read_count(reader, g_strv_length((char **)kinds) - 1);
-    return make(NULL, g_strconcat("virt_stelemref_", kinds[kind], NULL), "intptr,object", method);
+    return make(nullptr, g_strconcat("virt_stelemref_", kinds[kind], nullptr), "intptr,object",
+                method);
 }
 
-static bool decode_cast(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
+static bool decode_cast([[maybe_unused]] AotDecoder *decoder, AotReader *reader,
+                        AotMethodRef *method)
 {
-    (void)decoder;
     uint32_t subtype = aot_read_value(reader);
     if (subtype != SUBTYPE_CAST_WITH_CACHE && subtype != SUBTYPE_IS_INSTANCE_WITH_CACHE)
         return false;
@@ -155,7 +158,7 @@ static bool decode_cast(AotDecoder *decoder, AotReader *reader, AotMethodRef *me
 
 static bool decode_other(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
 {
-    g_auto(AotClass) class = {0};
+    g_auto(AotClass) class = {};
     switch (aot_read_value(reader)) {
     case SUBTYPE_POINTER_TO_STRUCTURE:
         return aot_decode_class(decoder, reader, &class) &&
@@ -181,7 +184,7 @@ static bool decode_element_address(AotReader *reader, AotMethodRef *method)
     for (uint32_t rank = aot_read_count(reader, RANK_LIMIT); rank; rank--)
         g_string_append(parameters, ",int");
     char *name = g_strdup_printf("ElementAddr_%u", aot_read_value(reader));
-    return make(NULL, name, parameters->str, method);
+    return make(nullptr, name, parameters->str, method);
 }
 
 static bool decode_managed(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
@@ -198,7 +201,7 @@ static bool decode_icall(AotDecoder *decoder, AotReader *reader, AotMethodRef *m
     if (!decoder->file->format->numbers_icalls)
         return make_in_object(aot_read_string(reader), AOT_UNKNOWN_PART, method);
     const char *name = aot_icalls_name(decoder->icalls, aot_read_value(reader));
-    return make(NULL, g_strconcat("__icall_wrapper_", name ? name : AOT_UNKNOWN_PART, NULL),
+    return make(nullptr, g_strconcat("__icall_wrapper_", name ? name : AOT_UNKNOWN_PART, nullptr),
                 AOT_UNKNOWN_PART, method);
 }
 
@@ -216,7 +219,7 @@ static bool decode_to_native(AotDecoder *decoder, AotReader *reader, AotMethodRe
         return true;
     }
     ThisKind kind = this_kind(decoder, method->row);
-    g_autofree char *this = g_strconcat(name->class_name, kind == THIS_VALUE ? "&" : "", NULL);
+    g_autofree char *this = g_strconcat(name->class_name, kind == THIS_VALUE ? "&" : "", nullptr);
     if (kind != THIS_NONE)
         add_first_parameter(name, this);
     return kind != THIS_UNKNOWN;
@@ -230,15 +233,15 @@ static bool read_delegate_method(AotDecoder *decoder, const AotClass *class, con
     if (!row.assembly)
         return false;
     row.token = definition_of_name(assembly_tables(row.assembly), row.token, name);
-    TypeArguments arguments = {.of_class = instantiated ? class->arguments : NULL};
+    TypeArguments arguments = {.of_class = instantiated ? class->arguments : nullptr};
     return aot_method_ref_read(row, &arguments, method);
 }
 
 /* It has the method's name and the delegate's parameters. */
 static bool decode_from_native(AotDecoder *decoder, AotReader *reader, AotMethodRef *method)
 {
-    g_auto(AotClass) delegate = {0};
-    g_auto(AotMethodRef) invoke = {0};
+    g_auto(AotClass) delegate = {};
+    g_auto(AotMethodRef) invoke = {};
     if (!decode_wrapped(decoder, reader, method) || !aot_decode_class(decoder, reader, &delegate) ||
         !read_delegate_method(decoder, &delegate, "Invoke", true, &invoke))
         return false;
@@ -257,8 +260,8 @@ static bool make_runtime_invoke(const char *prefix, GStrv signature, ThisKind th
                                         [THIS_VALUE] = "intptr&",
                                         [THIS_UNKNOWN] = AOT_UNKNOWN_PART};
     bool in_object = g_str_equal(signature[0], "void") && !signature[1];
-    g_autofree char *parameters = g_strconcat(first[this], ",intptr,intptr,intptr", NULL);
-    return make(in_object ? NULL : &module_class,
+    g_autofree char *parameters = g_strconcat(first[this], ",intptr,intptr,intptr", nullptr);
+    return make(in_object ? nullptr : &module_class,
                 name_after_signature(prefix, signature, this != THIS_NONE), parameters, method);
 }
 
@@ -273,7 +276,7 @@ static bool decode_runtime_invoke(AotDecoder *decoder, AotReader *reader, AotMet
         return signature && make_runtime_invoke("runtime_invoke", signature,
                                                 has_this ? THIS_UNKNOWN : THIS_NONE, method);
     }
-    g_auto(AotMethodRef) target = {0};
+    g_auto(AotMethodRef) target = {};
     if ((subtype != SUBTYPE_INVOKE_DIRECT && subtype != SUBTYPE_INVOKE_VIRTUAL) ||
         !aot_decode_method(decoder, reader, &target))
         return false;
@@ -293,8 +296,8 @@ typedef struct {
 static bool decode_generic_delegate(AotDecoder *decoder, AotReader *reader, DelegateWrapper wrapper,
                                     AotMethodRef *method)
 {
-    g_auto(AotClass) class = {0};
-    g_auto(AotMethodRef) declared = {0};
+    g_auto(AotClass) class = {};
+    g_auto(AotMethodRef) declared = {};
     if (!aot_decode_class(decoder, reader, &class) ||
         !read_delegate_method(decoder, &class, wrapper.method, false, &declared) ||
         !read_delegate_method(decoder, &class, wrapper.method, true, method))
@@ -317,7 +320,7 @@ static bool decode_delegate(AotDecoder *decoder, AotReader *reader, DelegateWrap
     char *name = subtype == SUBTYPE_NONE
                      ? name_after_signature(wrapper.prefix, signature, !wrapper.is_invoke)
                      : g_strconcat("invoke_", subtype == SUBTYPE_DELEGATE_BOUND ? "bound_" : "",
-                                   AOT_UNKNOWN_PART, NULL);
+                                   AOT_UNKNOWN_PART, nullptr);
     return aot_method_ref_make(&module_class, name, signature, method);
 }
 

@@ -23,7 +23,7 @@ struct MonoBinary {
     char version_text[VERSION_SIZE];
     unsigned version;
     GArray *candidates;
-    GPtrArray *wrapper_kinds; /* or NULL, if those of the candidates stand */
+    GPtrArray *wrapper_kinds; /* or nullptr, if those of the candidates stand */
     uint64_t root_domain, shutting_down;
     struct mono_globals globals;
 };
@@ -80,8 +80,8 @@ static bool take_version(MonoBinary *binary, uint64_t address)
     g_auto(GStrv) parts = g_strsplit(text, ".", 0);
     guint64 major, minor;
     if (g_strv_length(parts) < 3 ||
-        !g_ascii_string_to_unsigned(parts[0], 10, 1, 99, &major, NULL) ||
-        !g_ascii_string_to_unsigned(parts[1], 10, 0, 99, &minor, NULL))
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, 99, &major, nullptr) ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 0, 99, &minor, nullptr))
         return false;
     binary->version = MONO_VERSION(major, minor);
     g_strlcpy(binary->version_text, text, VERSION_SIZE);
@@ -132,8 +132,8 @@ static void apply_wrapper_kinds(MonoBinary *binary)
     static const char first_kinds[] = "none\0delegate-invoke";
     size_t size;
     const char *data = elf_file_section_data(binary->file, ".rodata", &size);
-    const char *kind = data ? memmem(data, size, first_kinds, sizeof first_kinds) : NULL;
-    g_autoptr(GPtrArray) kinds = g_ptr_array_new_null_terminated(0, NULL, true);
+    const char *kind = data ? memmem(data, size, first_kinds, sizeof first_kinds) : nullptr;
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new_null_terminated(0, nullptr, true);
     while (kind && kinds->len < MOST_WRAPPER_KINDS && memchr(kind, '\0', data + size - kind)) {
         g_ptr_array_add(kinds, (void *)kind);
         if (g_str_equal(kind, "alloc")) { /* the last */
@@ -178,7 +178,7 @@ MonoBinary *mono_binary_open(ElfFile *file, GError **error)
 {
     g_autoptr(MonoBinary) binary = g_new0(MonoBinary, 1);
     binary->file = elf_file_ref(file);
-    return read_binary(binary, error) ? g_steal_pointer(&binary) : NULL;
+    return read_binary(binary, error) ? g_steal_pointer(&binary) : nullptr;
 }
 
 void mono_binary_free(MonoBinary *binary)

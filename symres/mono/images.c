@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     MonoImageInfo info;
-    GHashTable *type_names; /* by token; NULL until one is asked for */
+    GHashTable *type_names; /* by token; nullptr until one is asked for */
 } Image;
 
 static void image_info_free(void *data)
@@ -38,7 +38,7 @@ const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, u
     const MonoLayout *layout = mono_runtime_offsets(runtime);
     g_autofree char *path = memory_read_name(memory, image + layout->image_path);
     if (!path)
-        return NULL;
+        return nullptr;
     info = g_malloc0(sizeof(Image));
     *info = (MonoImageInfo){
         .address = image,
@@ -50,7 +50,7 @@ const MonoImageInfo *mono_image_describe(MonoRuntime *runtime, Memory *memory, u
     /* A process that ended meanwhile must not leave a half-read image behind. */
     if (!memory_read_u64(memory, image + layout->image_path)) {
         image_info_free(info);
-        return NULL;
+        return nullptr;
     }
     if (!info->assembly) /* a module other than its assembly's first */
         info->assembly = g_path_get_basename(path);
@@ -64,7 +64,7 @@ GPtrArray *mono_list_images(MonoRuntime *runtime, Memory *memory)
 {
     const MonoLayout *layout = mono_runtime_offsets(runtime);
     GPtrArray *images = g_ptr_array_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* links and images */
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr); /* links and images */
     g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
     for (guint i = 0; i < domains->len; i++) {
         uint64_t link = memory_read_u64(memory, g_array_index(domains, uint64_t, i) +
@@ -87,17 +87,18 @@ const char *mono_image_type_name(MonoRuntime *runtime, Memory *memory, uint64_t 
 {
     Image *image = (Image *)mono_image_describe(runtime, memory, address);
     if (!image)
-        return NULL;
+        return nullptr;
     if (!image->type_names)
-        image->type_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    void *name = NULL;
-    if (g_hash_table_lookup_extended(image->type_names, GUINT_TO_POINTER(token), NULL, &name) ||
+        image->type_names = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
+    void *name = nullptr;
+    if (g_hash_table_lookup_extended(image->type_names, GUINT_TO_POINTER(token), nullptr, &name) ||
         g_hash_table_size(image->type_names) >= MOST_TYPE_NAMES)
         return name;
 
     /* A module has one or two such types, which is no reason to keep a copy of its metadata. */
-    g_autoptr(Assembly) assembly = assembly_read(memory, image->info.data, image->info.size, NULL);
-    name = assembly ? type_name_of_token(assembly_tables(assembly), token, NULL) : NULL;
+    g_autoptr(Assembly) assembly =
+        assembly_read(memory, image->info.data, image->info.size, nullptr);
+    name = assembly ? type_name_of_token(assembly_tables(assembly), token, nullptr) : nullptr;
     g_hash_table_insert(image->type_names, GUINT_TO_POINTER(token), name);
     return name;
 }

@@ -24,7 +24,7 @@ static uint64_t find_vtable(const MonoRuntime *runtime, Memory *memory, uint64_t
 {
     const MonoLayout *layout = mono_runtime_offsets(runtime);
     g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    g_autoptr(GHashTable) is_domain = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) is_domain = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < domains->len; i++)
         g_hash_table_add(is_domain, GSIZE_TO_POINTER(g_array_index(domains, uint64_t, i)));
     uint64_t vtable = slot - layout->vtable_slots, domain;
@@ -104,7 +104,7 @@ char *imt_thunk_spell(MonoRuntime *runtime, Memory *memory, const GArray *method
         g_ptr_array_add(names, g_strdup(method ? method->full_name : "?"));
     }
     g_ptr_array_sort(names, compare_names);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     guint distinct = methods->len - names->len, shown = 0;
     for (guint i = 0; i < names->len; i++) {
         if (i && g_str_equal(names->pdata[i], names->pdata[i - 1]))
@@ -121,13 +121,13 @@ char *imt_thunk_spell(MonoRuntime *runtime, Memory *memory, const GArray *method
 char *imt_thunk_describe(MonoRuntime *runtime, Memory *memory, const JitInfo *info)
 {
     if (info->code_size > MOST_THUNK_SIZE)
-        return NULL;
+        return nullptr;
     g_autofree uint8_t *bytes = g_malloc(info->code_size);
     g_autoptr(GArray) methods = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) slots = g_array_new(false, false, sizeof(uint64_t));
     if (!memory_read(memory, info->code_start, bytes, info->code_size) ||
         !stub_match_imt(bytes, info->code_size, methods, slots))
-        return NULL;
+        return nullptr;
     for (guint i = 0; i < slots->len; i++) {
         uint64_t slot = g_array_index(slots, uint64_t, i);
         uint64_t method =

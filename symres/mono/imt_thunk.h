@@ -3,7 +3,8 @@
 
 #include "symres/mono/runtime.h"
 
-/* The methods that it picks from, sorted and joined by " | ". NULL if `info` is no such thunk. */
+/* The methods that it picks from, sorted and joined by " | ". nullptr if `info` is no such thunk.
+ */
 char *imt_thunk_describe(MonoRuntime *runtime, Memory *memory, const JitInfo *info);
 
 /* The same for the addresses of methods, as uint64_t. */

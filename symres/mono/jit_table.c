@@ -12,7 +12,6 @@ enum {
     MOST_CHUNKS = 1 << 17, /* four million methods or more */
     MOST_ATTEMPTS = 8,     /* at one chunk, while the table keeps being replaced */
     MOST_CODE_SIZE = 1 << 28,
-    JIT_INFO_PREFIX = 40,       /* holds every member that we read, in every layout */
     MOST_TOMBSTONE_CHUNKS = 16, /* how far a search goes on past its first candidate */
 };
 
@@ -20,7 +19,7 @@ enum {
 static bool read_entry(const MonoLayout *layout, Memory *memory, uint64_t address, JitInfo *info)
 {
     const struct mono_layout *at = &layout->bpf;
-    uint8_t bytes[JIT_INFO_PREFIX];
+    uint8_t bytes[JIT_INFO_HEAD];
     if (!memory_read(memory, address, bytes, sizeof bytes))
         return false;
     *info = (JitInfo){.address = address};
@@ -108,7 +107,7 @@ void jit_table_visit(const MonoLayout *layout, Memory *memory, uint64_t domain,
                      JitInfoVisitor visit, void *data)
 {
     TableReader reader = {.layout = layout, .memory = memory, .domain = domain};
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL); /* chunks of this table */
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr); /* chunks of this table */
     uint64_t done = 0, previous = 0, table = 0;
     seek(&reader, done);
     for (unsigned chunks = 0; chunks < MOST_CHUNKS && read_chunk(&reader, done); chunks++) {
@@ -141,13 +140,29 @@ void jit_table_list(const MonoLayout *layout, Memory *memory, uint64_t domain, G
     jit_table_visit(layout, memory, domain, append_entry, entries);
 }
 
+/* The first entry of the chunk last read whose code ends after `pc`. */
+static uint32_t first_ending_after(const TableReader *reader, uint64_t pc)
+{
+    uint32_t first = 0;
+    for (uint32_t end = reader->entry_count; first < end;) {
+        uint32_t middle = (first + end) / 2;
+        JitInfo info;
+        if (read_entry(reader->layout, reader->memory, reader->entries[middle], &info) &&
+            info.code_start + info.code_size <= pc)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 bool jit_table_find(const MonoLayout *layout, Memory *memory, uint64_t domain, uint64_t pc,
                     JitInfo *info)
 {
     TableReader reader = {.layout = layout, .memory = memory, .domain = domain};
     seek(&reader, pc);
     for (unsigned chunks = 0; chunks < MOST_TOMBSTONE_CHUNKS && read_chunk(&reader, pc); chunks++)
-        for (uint32_t i = 0; i < reader.entry_count; i++)
+        for (uint32_t i = first_ending_after(&reader, pc); i < reader.entry_count; i++)
             if (read_entry(layout, memory, reader.entries[i], info) && is_live(info) &&
                 pc < info->code_start + info->code_size)
                 return info->code_start <= pc;

@@ -7,14 +7,33 @@
 
 /* mono/metadata/wrapper-types.h */
 #define WRAPPER_KINDS(other, ...)                                                                  \
-    {                                                                                              \
-        "none", "delegate-invoke", "delegate-begin-invoke", "delegate-end-invoke",                 \
-            "runtime-invoke", "native-to-managed", "managed-to-native", "managed-to-managed",      \
-            "remoting-invoke", "remoting-invoke-with-check", "xdomain-invoke", "xdomain-dispatch", \
-            "ldfld", "stfld", "synchronized", "dynamic-method", __VA_ARGS__, "proxy_isinst",       \
-            "stelemref", "unbox", "ldflda", "write-barrier", other, "cominterop-invoke",           \
-            "cominterop", "alloc", NULL                                                            \
-    }
+    {"none",                                                                                       \
+     "delegate-invoke",                                                                            \
+     "delegate-begin-invoke",                                                                      \
+     "delegate-end-invoke",                                                                        \
+     "runtime-invoke",                                                                             \
+     "native-to-managed",                                                                          \
+     "managed-to-native",                                                                          \
+     "managed-to-managed",                                                                         \
+     "remoting-invoke",                                                                            \
+     "remoting-invoke-with-check",                                                                 \
+     "xdomain-invoke",                                                                             \
+     "xdomain-dispatch",                                                                           \
+     "ldfld",                                                                                      \
+     "stfld",                                                                                      \
+     "synchronized",                                                                               \
+     "dynamic-method",                                                                             \
+     __VA_ARGS__,                                                                                  \
+     "proxy_isinst",                                                                               \
+     "stelemref",                                                                                  \
+     "unbox",                                                                                      \
+     "ldflda",                                                                                     \
+     "write-barrier",                                                                              \
+     other,                                                                                        \
+     "cominterop-invoke",                                                                          \
+     "cominterop",                                                                                 \
+     "alloc",                                                                                      \
+     nullptr}
 
 static const char *const wrappers_4[] = WRAPPER_KINDS("unknown", "isinst", "castclass");
 static const char *const wrappers_5[] = WRAPPER_KINDS("unknown", "castclass");
@@ -125,5 +144,5 @@ const char *mono_layout_wrapper_kind(const MonoLayout *layout, unsigned kind)
 {
     return kind && kind < g_strv_length((char **)layout->wrapper_kinds)
                ? layout->wrapper_kinds[kind]
-               : NULL;
+               : nullptr;
 }

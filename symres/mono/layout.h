@@ -7,10 +7,9 @@
 #include "bpf/shared.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-#define MONO_VERSION(major, minor) ((major)*1000 + (minor))
+#define MONO_VERSION(major, minor) ((major) * 1000 + (minor))
 
 enum {
     MONO_ABSENT = 0xffff,          /* for a member that this family of builds lacks */
@@ -20,7 +19,7 @@ enum {
 
 typedef struct {
     unsigned from, to; /* the MONO_VERSIONs for which it is worth trying, inclusive */
-    const char *const *wrapper_kinds; /* by MonoWrapperType, ending with NULL */
+    const char *const *wrapper_kinds; /* by MonoWrapperType, ending with nullptr */
     bool tested; /* against real builds; the others must pass a longer validation */
 
     struct mono_layout bpf;
@@ -60,5 +59,5 @@ typedef struct {
 /* The families that a runtime of this version may belong to, likeliest first, as MonoLayout. */
 GArray *mono_layout_candidates(unsigned version);
 
-/* "managed-to-native" and the like; NULL for 0, which is no wrapper, and for an unknown kind. */
+/* "managed-to-native" and the like; nullptr for 0, which is no wrapper, and for an unknown kind. */
 const char *mono_layout_wrapper_kind(const MonoLayout *layout, unsigned kind);

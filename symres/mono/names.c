@@ -34,7 +34,7 @@ static char *spell_class_in(MonoRuntime *runtime, Memory *memory, uint64_t klass
                             bool *whole)
 {
     TypeSpeller speller = {
-        .runtime = runtime, .memory = memory, .text = g_string_new(NULL), .style = style};
+        .runtime = runtime, .memory = memory, .text = g_string_new(nullptr), .style = style};
     spell_class(&speller, klass);
     *whole = *whole && !speller.gaps;
     return g_string_free(speller.text, false);
@@ -48,7 +48,7 @@ static char *read_outermost_namespace(const MonoLayout *layout, Memory *memory, 
             return memory_read_name(memory, klass + layout->bpf.class_namespace);
         klass = outer;
     }
-    return NULL;
+    return nullptr;
 }
 
 static ClassNames *read_class_names(MonoRuntime *runtime, Memory *memory, uint64_t klass)
@@ -66,7 +66,7 @@ static ClassNames *read_class_names(MonoRuntime *runtime, Memory *memory, uint64
     return names;
 }
 
-/* A class's names, or NULL. Partial ones are kept only until the class is asked for again. */
+/* A class's names, or nullptr. Partial ones are kept only until the class is asked for again. */
 static const ClassNames *class_names(MonoRuntime *runtime, Memory *memory, uint64_t klass)
 {
     GHashTable *memo = mono_runtime_memo(runtime, MONO_MEMO_CLASSES, class_names_free);
@@ -74,17 +74,17 @@ static const ClassNames *class_names(MonoRuntime *runtime, Memory *memory, uint6
     if (names && names->whole)
         return names;
     if (!memory_read_u64(memory, klass + mono_runtime_layout(runtime)->class_name))
-        return NULL;
+        return nullptr;
     names = read_class_names(runtime, memory, klass);
     g_hash_table_insert(memo, GSIZE_TO_POINTER(klass), names);
-    return g_str_equal(names->in_method, "?") ? NULL : names;
+    return g_str_equal(names->in_method, "?") ? nullptr : names;
 }
 
 const char *mono_class_name(MonoRuntime *runtime, Memory *memory, uint64_t klass)
 {
     const ClassNames *names = class_names(runtime, memory, klass);
     if (!names || names->whole)
-        return names ? names->in_report : NULL;
+        return names ? names->in_report : nullptr;
 
     /* The caller may keep the text until mono_runtime_forget. */
     GHashTable *memo = mono_runtime_memo(runtime, MONO_MEMO_PARTIAL_NAMES, g_free);
@@ -129,16 +129,16 @@ MonoMethodInfo *mono_method_describe(MonoRuntime *runtime, Memory *memory, uint6
     const struct mono_layout *at = &layout->bpf;
     uint32_t flags;
     if (!memory_read(memory, method + at->method_flags, &flags, sizeof flags))
-        return NULL;
+        return nullptr;
     g_autofree char *name = memory_read_name(memory, method + at->method_name);
     unsigned kind = flags >> layout->method_wrapper_shift & WRAPPER_KIND_MASK;
     const char *wrapper = mono_layout_wrapper_kind(layout, kind);
     if (!name || (kind && !wrapper))
-        return NULL;
+        return nullptr;
     const ClassNames *klass =
         class_names(runtime, memory, memory_read_u64(memory, method + at->method_class));
     if (!klass)
-        return NULL;
+        return nullptr;
 
     GString *text = g_string_sized_new(128);
     TypeSpeller speller = {.runtime = runtime, .memory = memory, .text = text};

@@ -37,7 +37,7 @@ static const struct {
     [PROBE_THREAD_NAME] = {"thread_name", {8, 8}},
     [PROBE_DOMAIN_UNLOADED] = {"domain_unloaded", {8}},
     [PROBE_METHOD_FREE] = {"method_free", {8}},
-    [PROBE_SHUTDOWN] = {"runtime_shutdown_begin", {0}},
+    [PROBE_SHUTDOWN] = {"runtime_shutdown_begin", {}},
 };
 
 typedef struct {
@@ -47,7 +47,7 @@ typedef struct {
 
 struct ProbeSites {
     ElfFile *file;
-    GArray *raisers; /* Raiser; NULL until first needed */
+    GArray *raisers; /* Raiser; nullptr until first needed */
     GArray *calls;   /* X86Call: those of every raiser */
     GArray *sites[PROBE_EVENTS];
 };
@@ -110,22 +110,22 @@ static const Raiser *find_raiser(ProbeSites *sites, const GArray *setter, uint64
 {
     int64_t slot;
     if (!x86_read_callback_setter(setter, &slot, counter))
-        return NULL;
+        return nullptr;
     if (!sites->raisers) {
-        AddressRange extent = {0};
+        AddressRange extent = {};
         sites->raisers = find_raisers(sites->file, &extent);
         sites->calls = x86_find_calls(sites->file, extent);
     }
     for (guint i = 0; i < sites->raisers->len; i++)
         if (g_array_index(sites->raisers, Raiser, i).slot == slot)
             return &g_array_index(sites->raisers, Raiser, i);
-    return NULL;
+    return nullptr;
 }
 
 static GArray *find_callers(const ProbeSites *sites, const Raiser *raiser)
 {
     GArray *callers = g_array_new(false, false, sizeof(AddressRange));
-    AddressRange function = {0};
+    AddressRange function = {};
     for (guint i = 0; raiser && i < sites->calls->len && callers->len < MAX_SITES; i++) {
         const X86Call *call = &g_array_index(sites->calls, X86Call, i);
         if (call->callee == raiser->address && call->address >= function.end &&
@@ -151,7 +151,8 @@ static bool is_guarded(const GArray *guarded, uint64_t call)
     return false;
 }
 
-/* NULL unless every call of the raiser is accounted for: a count must not silently fall short. */
+/* nullptr unless every call of the raiser is accounted for: a count must not silently fall short.
+ */
 static GArray *find_guards(const ProbeSites *sites, const Raiser *raiser, uint64_t counter)
 {
     g_autoptr(GArray) guarded = g_array_new(false, false, sizeof(X86GuardedCall));
@@ -160,12 +161,12 @@ static GArray *find_guards(const ProbeSites *sites, const Raiser *raiser, uint64
         x86_find_guarded_calls(sites->file, g_array_index(callers, AddressRange, i),
                                (X86Counter){counter, raiser->state}, raiser->address, guarded);
         if (guarded->len > MAX_SITES)
-            return NULL;
+            return nullptr;
     }
     for (guint i = 0; i < sites->calls->len; i++) {
         const X86Call *call = &g_array_index(sites->calls, X86Call, i);
         if (call->callee == raiser->address && !is_guarded(guarded, call->address))
-            return NULL;
+            return nullptr;
     }
     return g_steal_pointer(&guarded);
 }
@@ -199,6 +200,40 @@ static GArray *sites_of_guards(const GArray *guarded, const uint8_t *sizes)
     return found;
 }
 
+static bool calls_one_of(ElfFile *file, AddressRange function, const GArray *functions)
+{
+    g_autoptr(GArray) code = x86_decode(file, function);
+    g_autoptr(GArray) callees = x86_callees(code);
+    for (guint i = 0; i < callees->len; i++)
+        if (address_ranges_start_at(functions, g_array_index(callees, uint64_t, i)))
+            return true;
+    return false;
+}
+
+/*
+ * mono_jit_compile_method_with_opt raises jit_done when it finds a method that is compiled already,
+ * which a program can make it do millions of times a second. A true end is raised by the function
+ * that raised the beginning, or by its caller. If no such caller is found, all the sites stay.
+ */
+static GArray *only_true_ends(ProbeSites *sites, GArray *all)
+{
+    g_autoptr(GArray) beginners = probe_sites_raising_functions(sites, "jit_begin");
+    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(ProbeSite));
+    AddressRange function = {};
+    bool is_caller = false, has_caller = false;
+    for (guint i = 0; i < all->len; i++) {
+        const ProbeSite *site = &g_array_index(all, ProbeSite, i);
+        if (!address_range_holds(function, site->address) &&
+            eh_frame_function(sites->file, site->address, &function))
+            is_caller = !address_ranges_start_at(beginners, function.start) &&
+                        calls_one_of(sites->file, function, beginners);
+        has_caller |= is_caller;
+        if (is_caller || address_ranges_start_at(beginners, function.start))
+            g_array_append_vals(ends, site, 1);
+    }
+    return g_array_ref(has_caller ? ends : all);
+}
+
 const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **error)
 {
     const char *name = events[event].name;
@@ -209,16 +244,18 @@ const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **err
                         "this runtime has no %s event: it needs the profiler API of Mono 5.6 or "
                         "later",
                         name);
-            return NULL;
+            return nullptr;
         }
         uint64_t counter;
         const Raiser *raiser = find_raiser(sites, setter, &counter);
-        g_autoptr(GArray) guarded = raiser ? find_guards(sites, raiser, counter) : NULL;
-        sites->sites[event] = sites_of_guards(guarded, events[event].sizes);
+        g_autoptr(GArray) guarded = raiser ? find_guards(sites, raiser, counter) : nullptr;
+        g_autoptr(GArray) all = sites_of_guards(guarded, events[event].sizes);
+        sites->sites[event] =
+            event == PROBE_JIT_DONE ? only_true_ends(sites, all) : g_array_ref(all);
     }
     if (sites->sites[event]->len > 0)
         return sites->sites[event];
     g_set_error(error, SYMRES_ERROR, 0,
                 "cannot find where this runtime raises %s: its code has an unfamiliar shape", name);
-    return NULL;
+    return nullptr;
 }

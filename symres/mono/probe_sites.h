@@ -33,7 +33,8 @@ ProbeSites *probe_sites_new(ElfFile *runtime);
 void probe_sites_free(ProbeSites *sites);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeSites, probe_sites_free)
 
-/* The event's sites as ProbeSite, found on first use; NULL, saying why, if this build has none. */
+/* The event's sites as ProbeSite, found on first use; nullptr, saying why, if this build has none.
+ */
 const GArray *probe_sites_find(ProbeSites *sites, ProbeEvent event, GError **error);
 
 /* As AddressRange: the functions that raise an event, which need not be a ProbeEvent. */

@@ -58,7 +58,7 @@ static AddressRange find_statics(const MonoRuntime *runtime)
 {
     AddressRange bss;
     if (!elf_file_section(mono_binary_file(runtime->binary), ".bss", &bss))
-        return (AddressRange){0};
+        return (AddressRange){};
     return (AddressRange){bss.start + runtime->bias, bss.end + runtime->bias};
 }
 
@@ -80,7 +80,7 @@ static MonoRuntimeState try_candidates(MonoRuntime *runtime, Memory *memory, con
             .unwind_cache = runtime->globals.unwind_cache,
             .statics = find_statics(runtime),
         };
-        const char *fault = NULL;
+        const char *fault = nullptr;
         MonoRuntimeState state = layout_trial_run(&trial, memory, &fault);
         if (state == MONO_RUNTIME_VALID) {
             runtime->layout = trial.layout;
@@ -98,7 +98,7 @@ MonoRuntimeState mono_runtime_validate(MonoRuntime *runtime, Memory *memory, GEr
 {
     if (runtime->valid)
         return MONO_RUNTIME_VALID;
-    const char *reason = NULL;
+    const char *reason = nullptr;
     for (unsigned attempt = 0; attempt < VALIDATION_ATTEMPTS; attempt++) {
         MonoRuntimeState state = try_candidates(runtime, memory, &reason);
         runtime->valid = state == MONO_RUNTIME_VALID;
@@ -169,7 +169,7 @@ GHashTable *mono_runtime_memo(MonoRuntime *runtime, MonoMemo memo, GDestroyNotif
     bool by_text = memo == MONO_MEMO_PARTIAL_NAMES;
     if (!runtime->memos[memo])
         runtime->memos[memo] = g_hash_table_new_full(
-            by_text ? g_str_hash : NULL, by_text ? g_str_equal : NULL, NULL, free_value);
+            by_text ? g_str_hash : nullptr, by_text ? g_str_equal : nullptr, nullptr, free_value);
     return runtime->memos[memo];
 }
 

@@ -54,7 +54,7 @@ static bool read_debug_data(Cursor *cursor)
 SequencePoints *sequence_points_new(const uint8_t *bytes, size_t size, bool has_debug_data)
 {
     if (!size || size > MOST_STREAM_SIZE)
-        return NULL;
+        return nullptr;
     g_autoptr(SequencePoints) table = g_malloc(sizeof *table + size / 2 * sizeof(Point));
     table->count = 0;
     Cursor cursor = {.at = bytes, .left = size};
@@ -65,7 +65,7 @@ SequencePoints *sequence_points_new(const uint8_t *bytes, size_t size, bool has_
         if (has_debug_data && read_debug_data(&cursor))
             il_offset = EXIT_IL_OFFSET;
         if (cursor.failed)
-            return NULL;
+            return nullptr;
         if ((int32_t)native_offset > (int32_t)reached)
             reached = native_offset;
         table->points[table->count++] = (Point){reached, il_offset};
@@ -117,19 +117,19 @@ static SequencePoints *read_stream(Memory *memory, uint64_t address)
 {
     uint8_t start[MOST_HEADER_SIZE];
     if (!memory_read(memory, address, start, sizeof start))
-        return NULL;
+        return nullptr;
     Cursor cursor = {.at = start, .left = sizeof start};
     uint32_t header = cursor_leb128(&cursor);
     size_t size = header >> HEADER_SIZE_SHIFT;
     if (cursor.failed || !size || size > MOST_STREAM_SIZE)
-        return NULL;
+        return nullptr;
     address += sizeof start - cursor.left;
     if (!(header & HEADER_INLINE))
         address = memory_read_u64(memory, address);
     g_autofree uint8_t *bytes = g_malloc(size);
     return memory_read(memory, address, bytes, size)
                ? sequence_points_new(bytes, size, header & HEADER_DEBUG_DATA)
-               : NULL;
+               : nullptr;
 }
 
 SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
@@ -137,7 +137,8 @@ SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
 {
     const MonoLayout *layout = mono_runtime_offsets(runtime);
     g_autoptr(GArray) domains = mono_runtime_domains(runtime, memory);
-    for (guint i = 0; info->method && i < domains->len; i++) {
+    /* A program that has other domains runs little in the root. */
+    for (guint i = domains->len; info->method && i-- > 0;) {
         uint64_t domain = g_array_index(domains, uint64_t, i);
         uint64_t stream = look_up(layout, memory, domain, info->method);
         /* Each domain compiles a method for itself, and not always to the same code. */
@@ -146,5 +147,5 @@ SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
             (domains->len == 1 || jit_table_find(layout, memory, domain, info->code_start, &own)))
             return read_stream(memory, stream);
     }
-    return NULL;
+    return nullptr;
 }

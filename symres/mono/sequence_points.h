@@ -5,7 +5,7 @@
 
 typedef struct SequencePoints SequencePoints;
 
-/* A copy of the method's table, which outlives the method; NULL if it has none. */
+/* A copy of the method's table, which outlives the method; nullptr if it has none. */
 SequencePoints *sequence_points_read(const MonoRuntime *runtime, Memory *memory,
                                      const JitInfo *info);
 

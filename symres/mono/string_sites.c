@@ -30,7 +30,7 @@ static bool search_below(ElfFile *file, const char *export, Recogniser *recognis
     if (!elf_file_export(file, export, &function))
         return false;
     g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint64_t));
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     g_array_append_val(queue, function.start);
     for (guint i = 0; i < queue->len && g_hash_table_size(seen) < MOST_FUNCTIONS; i++) {
         uint64_t start = g_array_index(queue, uint64_t, i);

@@ -110,12 +110,12 @@ static char *read_name(const MonoThreadLayout *layout, Memory *memory, Memory *f
     length = MIN(length, NAME_LIMIT);
     gunichar2 text[NAME_LIMIT];
     if (!length || !memory_read(memory, characters, text, length * layout->name_unit))
-        return NULL;
+        return nullptr;
     /* Renaming frees the old text, so it counts only if it is still in use after the read. */
     if (memory_read_u64(memory, internal + layout->name) != characters)
-        return NULL;
+        return nullptr;
     return layout->name_unit == 1 ? g_utf8_make_valid((char *)text, length)
-                                  : g_utf16_to_utf8(text, length, NULL, NULL, NULL);
+                                  : g_utf16_to_utf8(text, length, nullptr, nullptr, nullptr);
 }
 
 bool mono_thread_read(MonoThreads *threads, Memory *memory, pid_t tid, uint64_t thread_pointer,
@@ -167,7 +167,7 @@ GArray *mono_threads_list(MonoThreads *threads, Memory *memory, const Proc *proc
 
 const struct task_slot *mono_threads_info_slot(const MonoThreads *threads)
 {
-    return threads->layout ? &threads->info_slot : NULL;
+    return threads->layout ? &threads->info_slot : nullptr;
 }
 
 const MonoThreadLayout *mono_threads_layout(const MonoThreads *threads)

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t small_id;   /* how a lock names its owner; reused after the thread ends */
     uint32_t managed_id; /* Thread.ManagedThreadId, or 0 */
     bool pool;
-    char *name; /* Thread.Name in full, as UTF-8; or NULL */
+    char *name; /* Thread.Name in full, as UTF-8; or nullptr */
 } MonoThread;
 
 void mono_thread_clear(MonoThread *thread);
@@ -53,6 +53,6 @@ bool mono_thread_read(MonoThreads *threads, Memory *memory, pid_t tid, uint64_t 
 /* Every attached thread, as MonoThread. Empty while the runtime is starting. */
 GArray *mono_threads_list(MonoThreads *threads, Memory *memory, const Proc *proc);
 
-/* These are NULL until a thread has been read. With the slot, BPF finds a MonoThreadInfo. */
+/* These are nullptr until a thread has been read. With the slot, BPF finds a MonoThreadInfo. */
 const struct task_slot *mono_threads_info_slot(const MonoThreads *threads);
 const MonoThreadLayout *mono_threads_layout(const MonoThreads *threads);

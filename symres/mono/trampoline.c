@@ -54,7 +54,8 @@ static const struct {
 
 char *trampoline_spell(const char *kind, const char *detail)
 {
-    return g_strconcat("[trampoline ", kind, "]", detail && *detail ? " " : NULL, detail, NULL);
+    return g_strconcat("[trampoline ", kind, "]", detail && *detail ? " " : nullptr, detail,
+                       nullptr);
 }
 
 char *trampoline_spell_named(const char *name)
@@ -63,7 +64,7 @@ char *trampoline_spell_named(const char *name)
     while (!g_str_has_prefix(name, named_stubs[row].prefix))
         row++;
     g_autofree char *detail =
-        g_strconcat(named_stubs[row].lead, name + strlen(named_stubs[row].prefix), NULL);
+        g_strconcat(named_stubs[row].lead, name + strlen(named_stubs[row].prefix), nullptr);
     return trampoline_spell(named_stubs[row].kind, detail);
 }
 
@@ -71,7 +72,7 @@ static char *method_name(const Process *process, uint64_t method)
 {
     g_autoptr(MonoMethodInfo) info =
         mono_method_describe(process->runtime, process->memory, method);
-    return info ? g_steal_pointer(&info->full_name) : NULL;
+    return info ? g_steal_pointer(&info->full_name) : nullptr;
 }
 
 /* The argument points to an image and a token. */
@@ -81,7 +82,7 @@ static char *token_detail(const Process *process, uint64_t argument)
     const MonoImageInfo *image =
         mono_image_describe(process->runtime, memory, memory_read_u64(memory, argument));
     uint32_t token = memory_read_u32(memory, argument + sizeof(uint64_t));
-    return image ? g_strdup_printf("%s token 0x%08x", image->assembly, token) : NULL;
+    return image ? g_strdup_printf("%s token 0x%08x", image->assembly, token) : nullptr;
 }
 
 static char *delegate_detail(const Process *process, uint64_t info)
@@ -92,10 +93,10 @@ static char *delegate_detail(const Process *process, uint64_t info)
         method_name(process, memory_read_u64(memory, info + layout->delegate_info_invoke));
     g_autofree char *method =
         method_name(process, memory_read_u64(memory, info + layout->delegate_info_method));
-    return invoke ? g_strconcat(invoke, method ? " for " : NULL, method, NULL) : NULL;
+    return invoke ? g_strconcat(invoke, method ? " for " : nullptr, method, nullptr) : nullptr;
 }
 
-static char *vtable_slot_detail(G_GNUC_UNUSED const Process *process, uint64_t argument)
+static char *vtable_slot_detail([[maybe_unused]] const Process *process, uint64_t argument)
 {
     int32_t slot = (int32_t)argument;
     return slot < 0 ? g_strdup_printf("imt slot %d", slot)
@@ -103,7 +104,7 @@ static char *vtable_slot_detail(G_GNUC_UNUSED const Process *process, uint64_t a
 }
 
 /* The top bit tells a method's generic context from a class's. */
-static char *context_slot_detail(G_GNUC_UNUSED const Process *process, uint64_t argument)
+static char *context_slot_detail([[maybe_unused]] const Process *process, uint64_t argument)
 {
     return g_strdup_printf("fill %s slot %d", (int32_t)argument < 0 ? "method" : "class",
                            (int32_t)argument & INT32_MAX);
@@ -112,28 +113,28 @@ static char *context_slot_detail(G_GNUC_UNUSED const Process *process, uint64_t 
 typedef struct {
     const char *generic; /* the name of its generic trampoline, after the prefix */
     const char *kind;
-    char *(*detail)(const Process *process, uint64_t argument); /* or NULL: `generic` itself */
+    char *(*detail)(const Process *process, uint64_t argument); /* or nullptr: `generic` itself */
 } SpecificKind;
 
 static const SpecificKind specific_kinds[] = {
     {"jit", "specific", method_name},
     {"jump", "jump", method_name},
     {"aot", "specific", token_detail},
-    {"aot_plt", "specific", NULL},
+    {"aot_plt", "specific", nullptr},
     {"vcall", "specific", vtable_slot_detail},
     {"delegate", "delegate", delegate_detail},
     {"rgctx_lazy_fetch", "rgctx", context_slot_detail},
     {"generic_virtual_remoting", "specific", method_name},
-    {"restore_stack_prot", "specific", NULL},
-    {"handler_block_guard", "specific", NULL},
+    {"restore_stack_prot", "specific", nullptr},
+    {"handler_block_guard", "specific", nullptr},
 };
 
 static GHashTable *generic_trampolines(const Process *process)
 {
-    return mono_runtime_memo(process->runtime, MONO_MEMO_GENERIC_TRAMPOLINES, NULL);
+    return mono_runtime_memo(process->runtime, MONO_MEMO_GENERIC_TRAMPOLINES, nullptr);
 }
 
-/* Mono's name for a trampoline, or NULL. Takes note of a generic one: those are never freed. */
+/* Mono's name for a trampoline, or nullptr. Takes note of a generic one: those are never freed. */
 static char *read_own_name(const Process *process, const JitInfo *info)
 {
     const struct mono_layout *at = mono_runtime_layout(process->runtime);
@@ -147,7 +148,7 @@ static char *read_own_name(const Process *process, const JitInfo *info)
     return name;
 }
 
-/* NULL unless `stub` really calls a generic trampoline. */
+/* nullptr unless `stub` really calls a generic trampoline. */
 static const SpecificKind *specific_kind(const Process *process, const Stub *stub)
 {
     const void *target = GSIZE_TO_POINTER(stub->target);
@@ -176,7 +177,8 @@ static bool read_stub(const Process *process, uint64_t address, Stub *stub)
            (stub->kind != STUB_SPECIFIC || specific_kind(process, stub));
 }
 
-/* The method that a jump to `*target` ends in. NULL, leaving the last address reached, if unknown.
+/* The method that a jump to `*target` ends in. nullptr, leaving the last address reached, if
+ * unknown.
  */
 static char *destination_name(const Process *process, uint64_t *target)
 {
@@ -191,10 +193,10 @@ static char *destination_name(const Process *process, uint64_t *target)
         if (stub.kind == STUB_SPECIFIC)
             return specific_kind(process, &stub)->detail == method_name
                        ? method_name(process, stub.argument)
-                       : NULL;
+                       : nullptr;
         *target = stub.target;
     }
-    return NULL;
+    return nullptr;
 }
 
 static Trampoline describe_stub(const Process *process, uint64_t start, const Stub *stub)
@@ -202,7 +204,7 @@ static Trampoline describe_stub(const Process *process, uint64_t start, const St
     static const char *const jumping_kinds[] = {
         [STUB_UNBOX] = "unbox", [STUB_RGCTX] = "rgctx", [STUB_THUNK] = "thunk"};
     Trampoline trampoline = {.start = start, .end = start + stub->size};
-    g_autofree char *detail = NULL;
+    g_autofree char *detail = nullptr;
     if (stub->kind == STUB_FIXED) {
         trampoline.name = trampoline_spell_named(stub->name);
     } else if (stub->kind == STUB_SPECIFIC) {
@@ -230,7 +232,7 @@ bool trampoline_describe_stub(MonoRuntime *runtime, Memory *memory, uint64_t sta
 
 static Trampoline describe_registered(const Process *process, const JitInfo *info)
 {
-    Trampoline trampoline = {0};
+    Trampoline trampoline = {};
     g_autofree char *name = read_own_name(process, info);
     Stub stub;
     if (name) {
@@ -305,7 +307,7 @@ bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, cons
 void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GArray *stubs)
 {
     const Process process = {runtime, memory};
-    g_autofree uint8_t *bytes = g_malloc(MIN(code.end - code.start, SCAN_WINDOW + STUB_MOST_SIZE));
+    g_autofree uint8_t *bytes = g_malloc(SCAN_WINDOW + STUB_MOST_SIZE);
     while (code.start < code.end) {
         size_t size = MIN(code.end - code.start, SCAN_WINDOW + STUB_MOST_SIZE), at = 0;
         if (!memory_read(memory, code.start, bytes, size))

@@ -13,7 +13,7 @@ typedef struct {
 } Trampoline;
 
 /*
- * Says what the stub at `pc` is. `info` is the JIT table's entry there, or NULL if it has none.
+ * Says what the stub at `pc` is. `info` is the JIT table's entry there, or nullptr if it has none.
  * False if `info` is an ordinary method, or the bytes match no known stub. Free `name` with g_free.
  */
 bool trampoline_describe(MonoRuntime *runtime, Memory *memory, uint64_t pc, const JitInfo *info,
@@ -26,7 +26,7 @@ void trampoline_scan(MonoRuntime *runtime, Memory *memory, AddressRange code, GA
 bool trampoline_describe_stub(MonoRuntime *runtime, Memory *memory, uint64_t start,
                               const Stub *stub, Trampoline *trampoline);
 
-/* "[trampoline KIND] DETAIL". `detail` may be NULL. */
+/* "[trampoline KIND] DETAIL". `detail` may be nullptr. */
 char *trampoline_spell(const char *kind, const char *detail);
 
 /* The same for a stub that Mono has a name for, such as "generic_trampoline_jit". */

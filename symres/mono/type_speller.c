@@ -184,7 +184,7 @@ static void spell_generic_parameter(TypeSpeller *speller, uint64_t parameter, co
     Memory *memory = speller->memory;
     uint64_t name_member = parameter + layout->parameter_name;
     bool named = has_name_member(speller, parameter) && pointer_at(speller, name_member);
-    g_autofree char *name = named ? memory_read_name(memory, name_member) : NULL;
+    g_autofree char *name = named ? memory_read_name(memory, name_member) : nullptr;
     uint16_t number;
     if (name)
         g_string_append(speller->text, name);

@@ -77,9 +77,9 @@ static const X86Operand *find_tlab_next(const GArray *code)
         const X86Operand *from = &x86_at(code, i)->operands[1];
         if (x86_at(code, i)->operation == X86_MOVE && from->kind == X86_OPERAND_MEMORY &&
             from->size == WORD_SIZE && from->value >= LEAST_TLAB_OFFSET)
-            return from->value < UINT16_MAX && x86_is_steady(code, from->reg) ? from : NULL;
+            return from->value < UINT16_MAX && x86_is_steady(code, from->reg) ? from : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Whether the result of the call at `index` is tested as a pointer at once. */
@@ -225,6 +225,15 @@ static bool add_boehm_site(ElfFile *file, const GArray *code, AllocSite site,
     return true;
 }
 
+/* The branch on whether the list that `list` points to is empty, if that begins at `at`. */
+static const X86Instruction *find_list_test(const X86Instruction *at, uint8_t list)
+{
+    if (at->operation == X86_COMPARE && at->operands[0].reg == list)
+        return &at[1];
+    bool loads = at->operation == X86_MOVE && at->operands[1].reg == list;
+    return loads && at[1].operation == X86_TEST ? &at[2] : nullptr;
+}
+
 /* The test for a full heap, after GC_generic_malloc_many(size, kind, &list) has filled a list. */
 static bool add_free_list_site(ElfFile *file, const char *name, const Keepers *keepers,
                                AllocSites *found)
@@ -233,27 +242,29 @@ static bool add_free_list_site(ElfFile *file, const char *name, const Keepers *k
     g_autoptr(GArray) code = x86_decode_export(file, name);
     if (!elf_file_export(file, "GC_generic_malloc_many", &fill))
         return false;
-    for (guint i = 0; i + 2 < code->len; i++) {
+    for (guint i = 0; i + 3 < code->len; i++) {
         const X86Instruction *call = x86_at(code, i);
         if (!is_call(call) || (uint64_t)call->operands[0].value != fill.start)
             continue;
         uint8_t size = x86_argument_keeper(code), list = x86_origin(code, i, CPU_RDX);
-        AllocSite site = {.probe.address = call[2].address, .role = ALLOC_ROLE_FREE_LIST};
+        const X86Instruction *branch = find_list_test(call + 1, list);
+        if (!branch || !is_emulated(branch))
+            return false;
+        AllocSite site = {.probe.address = branch->address, .role = ALLOC_ROLE_FREE_LIST};
         site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(size, 0);
         site.probe.arguments[ALLOC_ARGUMENT_CURSOR] = in_register(list, 0);
         return size != X86_NO_REGISTER && X86_PRESERVED >> list & 1 &&
-               call[1].operation == X86_COMPARE && call[1].operands[0].reg == list &&
-               is_emulated(&call[2]) && add_boehm_site(file, code, site, keepers, found);
+               add_boehm_site(file, code, site, keepers, found);
     }
     return false;
 }
 
 /* The thread-local allocator jumps here, so the frame is as if its caller had called. */
-static bool add_shared_site(ElfFile *file, const char *name, const Keepers *keepers,
-                            AllocSites *found)
+static bool add_shared_site(ElfFile *file, const char *name, enum alloc_role role,
+                            const Keepers *keepers, AllocSites *found)
 {
     g_autoptr(GArray) code = x86_decode_export(file, name);
-    AllocSite site = {.role = ALLOC_ROLE_SHARED};
+    AllocSite site = {.role = role};
     site.probe.arguments[ALLOC_ARGUMENT_SIZE] = in_register(CPU_RDI, 0);
     return code->len > 0 &&
            x86_find_entry(file, x86_at(code, 0)->address, 1 << CPU_RDI, &site.probe.address) &&
@@ -293,12 +304,12 @@ bool x86_read_boehm_allocator(ElfFile *file, const GArray *allocators, AllocSite
     static const char *const kinds[][2] = {{"GC_local_malloc", "GC_malloc"},
                                            {"GC_local_malloc_atomic", "GC_malloc_atomic"},
                                            {"GC_local_gcj_malloc", "GC_gcj_malloc"}};
-    Keepers keepers = {0};
+    Keepers keepers = {};
     if (!find_callers(file, allocators, &keepers, found))
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (!add_free_list_site(file, kinds[i][0], &keepers, found) ||
-            !add_shared_site(file, kinds[i][1], &keepers, found))
+            !add_shared_site(file, kinds[i][1], ALLOC_ROLE_SHARED, &keepers, found))
             return false;
     const BoehmCounters units = {.allocated_unit = WORD_SIZE, .size_map_unit = WORD_SIZE};
     return find_boehm_counters(file, "GC_malloc", units, &found->boehm);
@@ -331,19 +342,39 @@ static bool add_large_site(ElfFile *file, const char *name, const Keepers *keepe
     return false;
 }
 
-void x86_read_bdwgc_allocator(ElfFile *file, const GArray *allocators, AllocSites *found)
+static bool add_middle_site(ElfFile *file, const char *name, const Keepers *keepers,
+                            AllocSites *found)
 {
-    const BoehmCounters units = {.allocated_unit = 1, .size_map_unit = BDWGC_GRANULE};
-    find_boehm_counters(file, "GC_get_size_map_at", units, &found->boehm);
-    Keepers keepers = {0};
+    return add_shared_site(file, name, ALLOC_ROLE_MIDDLE, keepers, found);
+}
+
+/* Calls `add` for each function that takes objects from the lists that all threads share. */
+static bool add_to_global_allocators(ElfFile *file, typeof(add_large_site) *add,
+                                     const Keepers *keepers, AllocSites *found)
+{
     AddressRange vector;
-    guint before = found->sites->len;
+    return add(file, "GC_malloc_kind_global", keepers, found) &&
+           add(file, "GC_core_gcj_malloc", keepers, found) &&
+           (!elf_file_export(file, VECTOR_MALLOC, &vector) ||
+            add(file, VECTOR_MALLOC, keepers, found));
+}
+
+bool x86_read_bdwgc_allocator(ElfFile *file, const GArray *allocators, AllocSites *found)
+{
+    const BoehmCounters units = {
+        .allocated_unit = 1, .size_map_unit = BDWGC_GRANULE, .rounds_lists = true};
+    find_boehm_counters(file, "GC_get_size_map_at", units, &found->boehm);
+    Keepers keepers = {};
+    guint sound = 0;
     if (find_callers(file, allocators, &keepers, found) &&
-        add_large_site(file, "GC_malloc_kind_global", &keepers, found) &&
-        add_large_site(file, "GC_core_gcj_malloc", &keepers, found) &&
-        (!elf_file_export(file, VECTOR_MALLOC, &vector) ||
-         add_large_site(file, VECTOR_MALLOC, &keepers, found)))
+        add_to_global_allocators(file, add_large_site, &keepers, found)) {
         found->least_shared = BDWGC_LEAST_LARGE;
-    else
-        g_array_set_size(found->sites, before);
+        sound = found->sites->len;
+        if (add_to_global_allocators(file, add_middle_site, &keepers, found) &&
+            add_free_list_site(file, "GC_malloc_kind", &keepers, found) &&
+            add_free_list_site(file, "GC_gcj_malloc", &keepers, found))
+            return true;
+    }
+    g_array_set_size(found->sites, sound);
+    return false;
 }

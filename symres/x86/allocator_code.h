@@ -16,5 +16,6 @@ bool x86_read_sgen_allocator(ElfFile *file, uint64_t function, AllocSites *found
 /* `allocators` has the AddressRange of each mono_gc_alloc_*. */
 bool x86_read_boehm_allocator(ElfFile *file, const GArray *allocators, AllocSites *found);
 
-/* Adds what it can find of a modern libgc: its counters, and the sites for large objects. */
-void x86_read_bdwgc_allocator(ElfFile *file, const GArray *allocators, AllocSites *found);
+/* The same for a modern libgc. If false, it may still have added the counters, and the sites for
+ * large objects. */
+bool x86_read_bdwgc_allocator(ElfFile *file, const GArray *allocators, AllocSites *found);

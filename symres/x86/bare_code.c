@@ -23,7 +23,7 @@ const BareCode *bare_code_at(const GArray *code, uint64_t address)
     for (guint i = 0; i < code->len; i++)
         if (address_range_holds(g_array_index(code, BareCode, i).range, address))
             return &g_array_index(code, BareCode, i);
-    return NULL;
+    return nullptr;
 }
 
 static void add_whole(Search *search, AddressRange range, struct unwind_rule rule)

@@ -15,5 +15,5 @@ typedef bool (*IsDescribed)(uint64_t address, const void *data);
 /* As BareCode: the entry point, the PLT, and the stubs that run when it is loaded and unloaded. */
 GArray *bare_code_find(ElfFile *file, IsDescribed is_described, const void *data);
 
-/* The part that holds `address`, or NULL. */
+/* The part that holds `address`, or nullptr. */
 const BareCode *bare_code_at(const GArray *code, uint64_t address);

@@ -93,7 +93,7 @@ static Saved find_saved(Dwarf_Frame *frame, enum cpu_register reg)
 struct unwind_rule cfi_rule(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
 {
     bool signal;
-    dwarf_frame_info(frame, NULL, NULL, &signal);
+    dwarf_frame_info(frame, nullptr, nullptr, &signal);
     if (signal)
         return (struct unwind_rule){.kind = UNWIND_SIGNAL};
     Saved return_address = find_saved(frame, REG_PC), fp = find_saved(frame, REG_FP);

@@ -180,7 +180,7 @@ GArray *x86_decode(ElfFile *file, AddressRange range)
 {
     GArray *code = g_array_new(false, false, sizeof(X86Instruction));
     size_t size = range.end > range.start ? MIN(range.end - range.start, MAX_DECODED_BYTES) : 0;
-    const uint8_t *bytes = size ? elf_file_bytes(file, range.start, size) : NULL;
+    const uint8_t *bytes = size ? elf_file_bytes(file, range.start, size) : nullptr;
     X86Instruction next;
     for (size_t at = 0;
          bytes && at < size && decode_bytes(file, bytes + at, size - at, range.start + at, &next);
@@ -192,7 +192,7 @@ GArray *x86_decode(ElfFile *file, AddressRange range)
 GArray *x86_decode_export(ElfFile *file, const char *name)
 {
     AddressRange range;
-    return x86_decode(file, elf_file_export(file, name, &range) ? range : (AddressRange){0});
+    return x86_decode(file, elf_file_export(file, name, &range) ? range : (AddressRange){});
 }
 
 const X86Operand *x86_operand(const X86Instruction *instruction, X86OperandKind kind)
@@ -200,7 +200,7 @@ const X86Operand *x86_operand(const X86Instruction *instruction, X86OperandKind 
     for (size_t i = 0; i < G_N_ELEMENTS(instruction->operands); i++)
         if (instruction->operands[i].kind == kind)
             return &instruction->operands[i];
-    return NULL;
+    return nullptr;
 }
 
 static GArray *address_array_new(void)

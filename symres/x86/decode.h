@@ -1,6 +1,6 @@
 /*
  * Reads a file's x86-64 code, to learn from a stripped binary what its symbols would have said.
- * All addresses are the file's own. Every array is the caller's, never NULL, and empty when the
+ * All addresses are the file's own. Every array is the caller's, never nullptr, and empty when the
  * file holds no answer.
  */
 #pragma once
@@ -77,7 +77,7 @@ GArray *x86_decode_export(ElfFile *file, const char *name);
 
 /* ---- Questions about decoded code ---- */
 
-/* The instruction's first operand of this kind, or NULL. */
+/* The instruction's first operand of this kind, or nullptr. */
 const X86Operand *x86_operand(const X86Instruction *instruction, X86OperandKind kind);
 
 /* As uint64_t, in order and with repeats: the address of each global that is used. */

@@ -54,7 +54,7 @@ static Value address_of(const Machine *machine, const X86Operand *operand)
         base = (Value){.kind = PROBE_ARGUMENT_REGISTER, .reg = REG_PC, .value = -machine->jump};
     if (base.kind != PROBE_ARGUMENT_REGISTER || operand->index != X86_NO_REGISTER ||
         operand->kind == X86_OPERAND_THREAD)
-        return (Value){0};
+        return (Value){};
     base.value = (uint64_t)base.value + operand->value;
     return base;
 }
@@ -64,13 +64,13 @@ static Value value_of(const Machine *machine, const X86Operand *operand)
     if (operand->kind == X86_OPERAND_IMMEDIATE)
         return (Value){.kind = PROBE_ARGUMENT_CONSTANT, .value = operand->value};
     if (operand->size < sizeof(int32_t))
-        return (Value){0};
+        return (Value){};
     if (operand->kind == X86_OPERAND_REGISTER)
         return machine->registers[operand->reg];
     Value value = address_of(machine, operand);
     for (unsigned i = 0; i < machine->store_count; i++)
         if (machine->stores[i].reg == value.reg && machine->stores[i].value == value.value)
-            return (Value){0};
+            return (Value){};
     if (value.kind != PROBE_ARGUMENT_NONE)
         value.kind = PROBE_ARGUMENT_MEMORY;
     return value;
@@ -79,7 +79,7 @@ static Value value_of(const Machine *machine, const X86Operand *operand)
 static void execute(Machine *machine, const X86Instruction *instruction)
 {
     const X86Operand *to = &instruction->operands[0], *from = &instruction->operands[1];
-    Value result = {0};
+    Value result = {};
     if (instruction->operation == X86_MOVE && to->kind != X86_OPERAND_REGISTER)
         machine->stores[machine->store_count++] = address_of(machine, to);
     else if (instruction->operation == X86_MOVE)
@@ -91,7 +91,7 @@ static void execute(Machine *machine, const X86Instruction *instruction)
         result.kind = PROBE_ARGUMENT_CONSTANT;
     for (unsigned reg = 0; reg < CPU_REGISTERS; reg++)
         if (instruction->written >> reg & 1)
-            machine->registers[reg] = to->size >= sizeof(int32_t) ? result : (Value){0};
+            machine->registers[reg] = to->size >= sizeof(int32_t) ? result : (Value){};
 }
 
 static bool tests_zero_flag(const X86Instruction *instruction)

@@ -67,7 +67,7 @@ static bool match_specific(Cursor *code, uint64_t end, Stub *stub)
 }
 
 /* add $16,%rdi; mov $target,%rax; jmp *%rax */
-static bool match_unbox(Cursor *code, G_GNUC_UNUSED uint64_t end, Stub *stub)
+static bool match_unbox(Cursor *code, [[maybe_unused]] uint64_t end, Stub *stub)
 {
     return TAKE(code, "\x48\x83\xc7\x10") && take_move(code, MOVE_TO_RAX, &stub->target) &&
            TAKE(code, "\xff\xe0");
@@ -83,7 +83,7 @@ static bool match_thunk(Cursor *code, uint64_t end, Stub *stub)
     return code->at[0] == 0xff && take_jump(code, end, &stub->target);
 }
 
-static bool match_fixed(Cursor *code, G_GNUC_UNUSED uint64_t end, Stub *stub)
+static bool match_fixed(Cursor *code, [[maybe_unused]] uint64_t end, Stub *stub)
 {
     /* Loads every register from the MonoContext at rdi, the stack pointer last, and jumps. */
     if (TAKE(code, "\x4c\x8b\xdf\x49\x8b\x03\x49\x8b\x4b\x08\x49\x8b\x53\x10\x49\x8b\x5b\x18"

@@ -22,7 +22,7 @@ bool x86_read_callback_setter(const GArray *code, int64_t *slot, uint64_t *count
 
 bool x86_read_event_raiser(const GArray *code, int64_t *slot, uint64_t *state)
 {
-    int64_t loaded_from[X86_NO_REGISTER + 1] = {0};
+    int64_t loaded_from[X86_NO_REGISTER + 1] = {};
     for (guint i = 0; i < code->len; i++) {
         const X86Instruction *at = x86_at(code, i);
         const X86Operand *to = &at->operands[0], *from = &at->operands[1];

@@ -14,15 +14,16 @@ enum {
 GArray *x86_decode_function(ElfFile *file, uint64_t address)
 {
     AddressRange range;
-    return x86_decode(file, eh_frame_function(file, address, &range) ? range : (AddressRange){0});
+    return x86_decode(file, eh_frame_function(file, address, &range) ? range : (AddressRange){});
 }
 
 uint64_t x86_export_global(ElfFile *file, const char *name)
 {
     g_autoptr(GArray) code = x86_decode_export(file, name);
     g_autoptr(GArray) callees = x86_callees(code);
-    g_autoptr(GArray) inner =
-        callees->len == 1 ? x86_decode_function(file, g_array_index(callees, uint64_t, 0)) : NULL;
+    g_autoptr(GArray) inner = callees->len == 1
+                                  ? x86_decode_function(file, g_array_index(callees, uint64_t, 0))
+                                  : nullptr;
     return x86_first_global(inner ? inner : code);
 }
 
@@ -30,7 +31,7 @@ static const uint8_t *section_bytes(ElfFile *file, const char *name, AddressRang
 {
     return elf_file_section(file, name, range)
                ? elf_file_bytes(file, range->start, range->end - range->start)
-               : NULL;
+               : nullptr;
 }
 
 static bool find_string(ElfFile *file, const char *text, uint64_t *address)
@@ -38,7 +39,7 @@ static bool find_string(ElfFile *file, const char *text, uint64_t *address)
     AddressRange range;
     const uint8_t *bytes = section_bytes(file, ".rodata", &range);
     const uint8_t *found =
-        bytes ? memmem(bytes, range.end - range.start, text, strlen(text) + 1) : NULL;
+        bytes ? memmem(bytes, range.end - range.start, text, strlen(text) + 1) : nullptr;
     if (found)
         *address = range.start + (found - bytes);
     return found;

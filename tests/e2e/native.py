@@ -6,7 +6,8 @@ LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 
 
 def build_library(output, *flags, compiler="g++"):
-    run(compiler, "-O2", "-shared", "-fPIC", *flags, "-o", output, PROGRAMS / "native_library.cc")
+    run(compiler, "-std=c++23", "-O2", "-shared", "-fPIC", *flags, "-o", output,
+        PROGRAMS / "native_library.cc")
     return output
 
 

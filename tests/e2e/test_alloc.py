@@ -8,17 +8,20 @@ import re
 import pytest
 
 import runtimes
-from harness import attach, compile_program, facts, folded, mprof, run, stop, summary
+from harness import ROOT, attach, compile_program, facts, folded, mprof, run, stop, summary
 
 # MPROF_TEST_SEED=random tries patterns that nothing has been tuned to.
 SEED = os.environ.get("MPROF_TEST_SEED", "7")
 SEED = random.randrange(10 ** 6) if SEED == "random" else int(SEED)
-PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "mixed",
-            "mixed-cycle", "large", "few-large", "huge", "threads", "short-threads", "phased"]
-# How far Boehm is known to fall short of the usual bounds. docs/allocations.md says why.
-BOEHM_LIMITS = {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.03},
-                "threads": {"classes": 0.03}}
-MODERN_BOEHM_LIMITS = {"large": {"classes": 0.08, "methods": 0.1}}
+PATTERNS = ["random", "slow", "cyclic", "one-class-cycle", "long-cycle", "blocks", "paces",
+            "mixed", "mixed-cycle", "large", "few-large", "huge", "threads", "short-threads",
+            "phased"]
+# How far estimates are known to fall short of the usual bounds. docs/allocations.md says why.
+LIMITS = {"paces": {"total": 0.02, "classes": 0.07, "methods": 0.07}}
+BOEHM_LIMITS = LIMITS | {"short-threads": {"total": 0.03}, "long-cycle": {"classes": 0.03},
+                         "threads": {"classes": 0.03}}
+MODERN_BOEHM_LIMITS = LIMITS | {"long-cycle": {"classes": 0.04, "methods": 0.07},
+                                "large": {"classes": 0.04}}
 # Long enough to leave little to chance. Boehm has no buffers by which to weigh classes.
 MILLISECONDS = {"sgen": 6000, "boehm": 12000}
 
@@ -66,8 +69,8 @@ def check_despite(truth, limits):
 @runtimes.on(runtimes.SGEN, runtimes.BOEHM)
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_total_and_shares_agree_with_the_program(runtime, pattern):
-    known = BOEHM_LIMITS.get(pattern, {}) if runtime.collector == "boehm" else {}
-    check_despite(record(runtime, pattern), known)
+    known = BOEHM_LIMITS if runtime.collector == "boehm" else LIMITS
+    check_despite(record(runtime, pattern), known.get(pattern, {}))
 
 
 @pytest.mark.timing
@@ -78,20 +81,32 @@ def test_later_runtimes_agree_too(runtime):
 
 @pytest.mark.timing
 @runtimes.on(runtimes.BDWGC)
-@pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "large", "huge"])
+@pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "paces", "large", "huge"])
 def test_a_modern_boehm_agrees_too(runtime, pattern):
     check_despite(record(runtime, pattern), MODERN_BOEHM_LIMITS.get(pattern, {}))
 
 
-@runtimes.on(runtimes.BDWGC)
-def test_a_boehm_that_hides_its_count_gives_no_estimate_but_can_be_counted(runtime, tmp_path):
-    hidden = tmp_path / "bin/mono"
+def without_export(runtime, name, prefix):
+    hidden = prefix / "bin/mono"
     hidden.parent.mkdir()
-    hidden.write_bytes(runtime.mono.read_bytes().replace(b"GC_arrays", b"XX_arrays"))
+    hidden.write_bytes(runtime.mono.read_bytes().replace(name, b"XX" + name[2:]))
     hidden.chmod(0o755)
     for folder in ("lib", "etc"):
-        (tmp_path / folder).symlink_to(runtime.prefix / folder)
-    runtime = dataclasses.replace(runtime, mono=hidden)
+        (prefix / folder).symlink_to(runtime.prefix / folder)
+    return dataclasses.replace(runtime, mono=hidden)
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.BDWGC)
+def test_a_boehm_whose_free_lists_are_not_found_has_each_object_probed(runtime, tmp_path):
+    runtime = without_export(runtime, b"GC_generic_malloc_many", tmp_path)
+    assert "alloc_free_list" not in run(ROOT / "build/tools/probe_sites", runtime.mono).stdout
+    check(record(runtime, "mixed"))
+
+
+@runtimes.on(runtimes.BDWGC)
+def test_a_boehm_that_hides_its_count_gives_no_estimate_but_can_be_counted(runtime, tmp_path):
+    runtime = without_export(runtime, b"GC_arrays", tmp_path)
     record(runtime, "mixed", milliseconds=100)
     assert "alloc events are missing" in str(summary("a.mprof")["recording"]["notes"])
     check(record(runtime, "large", "--exact-alloc", milliseconds=500), total=0.02)
@@ -117,12 +132,10 @@ def test_a_kernel_without_multi_links_gets_the_same_figures(runtime):
     check(record(runtime, "random", "--perf-uprobes"))
 
 
-@pytest.mark.timing
-@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
-def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
-    program = start(runtime.mono, compile_program("Allocations"), "random", SEED,
-                    MILLISECONDS[runtime.collector], "wait")
-    recorder = attach(start, program.pid, output="a.mprof")
+def record_attached(start, runtime, pattern, milliseconds, *options):
+    program = start(runtime.mono, compile_program("Allocations"), pattern, SEED, milliseconds,
+                    "wait")
+    recorder = attach(start, program.pid, *options, output="a.mprof")
     print(file=program.stdin, flush=True)
     output = ""
     for line in program.stdout:
@@ -130,7 +143,19 @@ def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
         if line.startswith("total="):
             break
     stop(recorder)
-    check(own_facts(output))
+    return own_facts(output)
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.SGEN, runtimes.BOEHM)
+def test_attaching_counts_only_what_is_allocated_meanwhile(runtime, start):
+    check(record_attached(start, runtime, "random", MILLISECONDS[runtime.collector]))
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("pattern", ["blocks", "phased"])
+def test_the_fewer_samples_of_a_long_recording_are_enough(runtime, start, pattern):
+    check(record_attached(start, runtime, pattern, 28000, "--duration", 32))
 
 
 @runtimes.on(*runtimes.WITH_EVENTS)

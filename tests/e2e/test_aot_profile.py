@@ -44,7 +44,7 @@ def badly_named(stacks):
 @pytest.mark.parametrize("mode", ["normal", "full"])
 def test_stacks_are_whole_and_named(runtime, mode):
     stacks = profile(compile_application(runtime, mode), 400)
-    assert badly_named(stacks) == set()
+    assert badly_named(stacks) == set(), [stack for stack in stacks if badly_named([stack])]
     broken = weight(stacks, "[broken") + weight(stacks, "[truncated") + stacks[NO_STACK]
     assert broken <= 0.005 * sum(stacks.values())
 

@@ -8,7 +8,7 @@ import time
 import uuid
 
 import runtimes
-from harness import (MPROF, compile_program, folded, mprof, probed_addresses, stop,
+from harness import (MPROF, compile_program, folded, mprof, probed_addresses, run, stop,
                      summary, wait_until, weight)
 
 
@@ -32,6 +32,19 @@ def test_parts_follow_each_other_with_no_gap(runtime, start):
         counts = summary(part)["profiler"]
         assert counts["taken"] == counts["reported"] + counts["lost"]
     assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 14
+
+
+def test_no_part_is_made_only_to_be_deleted(runtime, start):
+    """Whatever collects the parts would find one gone."""
+    program = start(runtime.mono, compile_program("Lifetime"), 1, 600000)
+    run("strace", "-o", "calls", "-e", "trace=unlink,unlinkat",
+        MPROF, "record", "--every", 1, "-d", 0.1, "--pid", program.pid)
+    assert parts() and ".rolling." not in pathlib.Path("calls").read_text()
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_program_runs():
+    result = mprof("record", "--every", 1, "-o", "/proc", "--", "touch", "ran", status=1)
+    assert "cannot write /proc: " in result.stderr and not os.listdir()
 
 
 def test_only_old_parts_of_the_same_application_are_deleted(runtime, start):

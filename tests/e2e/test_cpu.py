@@ -114,3 +114,18 @@ def test_a_recording_states_its_runtime_and_its_cost(runtime):
     assert report["recording"]["runtime"].startswith("6.8.")
     assert report["recording"]["collector"] == "SGen"
     assert all(report["profiler"][cost] > 0 for cost in ("cpu_ns", "bpf_ns", "memory_bytes"))
+
+
+def wake_up_interrupts():
+    with open("/proc/interrupts") as table:
+        [row] = [line.split() for line in table if line.lstrip().startswith("IWI:")]
+    return sum(int(word) for word in row if word.isdigit())
+
+
+@pytest.mark.timing
+def test_threads_that_come_and_go_do_not_each_cost_an_interrupt(runtime):
+    threads = 15000  # of Extremes.cs
+    before = wake_up_interrupts()
+    mprof("record", "-q", "-e", "cpu", "-o", "r.mprof", "--", runtime.mono,
+          compile_program("Extremes"), "churn")
+    assert wake_up_interrupts() - before < threads / 3

@@ -126,7 +126,8 @@ def test_another_runtime_is_named_by_its_perf_map_and_frame_pointers(start):
     script = """function inner(n) { let s = 0; for (let i = 1; i < n; i++) s += 1 / i; return s; }
                 function outer() { for (;;) inner(1e6); }
                 require("fs").writeSync(1, "ready\\n"); outer();"""
-    node = start("node", "--perf-basic-prof", "--no-turbo-inlining", "-e", script)
+    node = start("node", "--perf-basic-prof", "--no-turbo-inlining", "--no-maglev-inlining",
+                 "-e", script)
     mprof("record", "-d", 1, "-o", "r.mprof", "--pid", node.pid)
     os.unlink(f"/tmp/perf-{node.pid}.map")
     hottest = folded("r.mprof").most_common(1)[0][0]

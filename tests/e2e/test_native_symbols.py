@@ -35,7 +35,7 @@ def split_debug(library, debug, *flags):
 def check_lines(path, addresses, reference=None):
     """Compares each inlined frame's name, file and line; gives the deepest inlining seen."""
     ours = symbolize(addresses, "lines", os.path.abspath(path))
-    theirs = run("llvm-symbolizer", "--output-style=JSON", "--functions=short",
+    theirs = run("llvm-symbolizer-22", "--output-style=JSON", "--functions=short",
                  f"--obj={reference or path}", input=hex_lines(addresses)).stdout.splitlines()
     assert len(ours) == len(theirs) == len(addresses)
     for answer, truth in zip(ours, theirs):
@@ -92,7 +92,7 @@ def test_plt_stubs_are_named_as_objdump_names_them(flags):
 
 
 @pytest.mark.parametrize("compiler, flags", [("g++", "-g"), ("g++", "-gdwarf-4"),
-                                             ("clang++", "-g")])
+                                             ("clang++-22", "-g")])
 def test_lines_and_inlined_functions_equal_llvm_symbolizer(compiler, flags):
     symbols = functions(build_library("lib.so", flags, compiler=compiler))
     assert check_lines("lib.so", [*symbols[TICK], *symbols["realigning"]]) == 2

@@ -85,6 +85,8 @@ def test_event_sites_are_jumps_in_the_functions_that_raise_the_event(build):
         expected = {at[address][0] for address in calls[name]}
         if name == "thread_name":
             expected.remove("mini_init")  # which names the first thread by a call
+        if name == "jit_done":
+            expected.remove("mono_jit_compile_method_with_opt")  # which compiles nothing itself
         assert {at[address][0] for address, _ in sites[name]} == expected, name
         emulated = r"push|call|j(?!mp)" if name == "alloc_each" else r"jn?e "
         assert all(re.match(emulated, at[address][1]) for address, _ in sites[name]), name
@@ -111,8 +113,10 @@ def test_allocator_sites_and_counters_are_those_of_the_debug_information(build):
             globals_.update(thread_list=["'mono-threads.c'::thread_list"],
                             detached_bytes=["bytes_allocated_detached"])
     elif "6.12" in str(original):
-        check("alloc_shared", "j(?!mp)", "GC_malloc_kind_global", "GC_core_gcj_malloc",
-              "GC_gcj_vector_malloc")
+        shared = "GC_malloc_kind_global", "GC_core_gcj_malloc", "GC_gcj_vector_malloc"
+        check("alloc_free_list", "jn?e ", "GC_malloc_kind", "GC_gcj_malloc")
+        check("alloc_middle", "push", *shared)
+        check("alloc_shared", "j(?!mp)", *shared)
         globals_ = {}  # its collector has no debug information; test_alloc.py checks the totals
     else:
         check("alloc_free_list", "jn?e ", "GC_local_malloc", "GC_local_malloc_atomic",

@@ -166,6 +166,7 @@ def test_a_signal_restores_the_terminal(top):
     assert_restored(top)
 
 
+@pytest.mark.parametrize("server", [3_600_000], indirect=True, ids=["never saving"])
 def test_the_last_tables_stay_when_the_target_ends(top, server):
     top.resize(110, 60)
     server.kill()

@@ -25,7 +25,7 @@ enum {
 static const MonoLayout layout = {.class_rank = 16, .class_instance_size = 24};
 static const AllocSites collectors[] = {
     {.tlab_next = 32, .thread_list = THREAD_LIST, .detached_bytes = COUNTERS},
-    {.boehm = {{COUNTERS, COUNTERS + 8}, COUNTERS, sizeof(uint32_t), 8, 8}},
+    {.boehm = {{COUNTERS, COUNTERS + 8}, COUNTERS, sizeof(uint32_t), 8, 8, true}},
     {.nursery_bits = COUNTERS, .minor_collections = COUNTERS + 8},
 };
 
@@ -46,9 +46,9 @@ typedef struct {
     RepeatingMemory memory;
 } Estimate;
 
-static const char *name_class(G_GNUC_UNUSED void *context, uint64_t klass)
+static const char *name_class([[maybe_unused]] void *context, uint64_t klass)
 {
-    static const char *const names[] = {"Plain", "System.Int64[]", "System.String", NULL};
+    static const char *const names[] = {"Plain", "System.Int64[]", "System.String", nullptr};
     return names[klass / 256 % G_N_ELEMENTS(names)];
 }
 
@@ -102,7 +102,7 @@ static void report(Estimate *estimate, bool last)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, NULL);
+    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, nullptr);
     g_autoptr(AllocLedger) ledger = alloc_ledger_new();
     g_autoptr(AllocCycles) cycles = alloc_cycles_new();
     g_autoptr(AllocBlame) blame = alloc_blame_new(cycles);

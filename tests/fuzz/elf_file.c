@@ -12,10 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_unsetenv("DEBUGINFOD_URLS");
     g_autoptr(GBytes) image = g_bytes_new_static(data, size);
-    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "fuzzed", NULL);
+    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "fuzzed", nullptr);
     if (!file)
         return 0;
-    g_autoptr(NativeSymbols) symbols = native_symbols_new(file, NULL);
+    g_autoptr(NativeSymbols) symbols = native_symbols_new(file, nullptr);
     AddressRange range;
     uint64_t address = 0, end, value;
     if (elf_file_export(file, "spin", &range))

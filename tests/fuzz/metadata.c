@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ROWS = 64
     };
     g_autoptr(Memory) memory = fake_memory_new(BASE, data, size);
-    g_autoptr(Assembly) assembly = assembly_read(memory, BASE, size, NULL);
+    g_autoptr(Assembly) assembly = assembly_read(memory, BASE, size, nullptr);
     if (!assembly)
         return 0;
     for (uint32_t row = 0; row < ROWS; row++) {

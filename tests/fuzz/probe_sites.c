@@ -32,12 +32,12 @@ static void find_everything(ElfFile *file)
 {
     g_autoptr(ProbeSites) sites = probe_sites_new(file);
     for (ProbeEvent event = 0; event < PROBE_EVENTS; event++)
-        probe_sites_find(sites, event, NULL);
+        probe_sites_find(sites, event, nullptr);
     find_fault_handlers(file, sites);
-    g_autoptr(MonoBinary) binary = mono_binary_open(file, NULL);
+    g_autoptr(MonoBinary) binary = mono_binary_open(file, nullptr);
     if (binary) {
-        alloc_sites_free(alloc_sites_find(binary, sites, NULL));
-        alloc_sites_free(alloc_sites_find_each(binary, sites, NULL));
+        alloc_sites_free(alloc_sites_find(binary, sites, nullptr));
+        alloc_sites_free(alloc_sites_find_each(binary, sites, nullptr));
     }
 }
 
@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *bytes;
     gsize length;
     if (!size ||
-        !g_file_get_contents(runtimes[data[0] % G_N_ELEMENTS(runtimes)], &bytes, &length, NULL))
+        !g_file_get_contents(runtimes[data[0] % G_N_ELEMENTS(runtimes)], &bytes, &length, nullptr))
         return 0;
     for (size_t at = 1; at + EDIT_SIZE <= size; at += EDIT_SIZE) {
         uint32_t offset;
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bytes[offset % length] = data[at + sizeof offset];
     }
     g_autoptr(GBytes) image = g_bytes_new_take(bytes, length);
-    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "fuzzed", NULL);
+    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "fuzzed", nullptr);
     if (file)
         find_everything(file);
     return 0;

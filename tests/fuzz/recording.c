@@ -47,15 +47,16 @@ static void show(Profile *profile, const uint8_t *choices)
                              .threads = choices[2] & 8,
                              .width = choices[2] & 0x30,
                              .from = choices[2] >> 7,
-                             .exclude = choices[2] & 0x40 ? (char *[]){"a*b", NULL} : NULL};
+                             .exclude = choices[2] & 0x40 ? (char *[]){"a*b", nullptr} : nullptr};
     Report report;
-    if (!report_prepare(&report, profile, &options, NULL) ||
-        (format->one_event && !report_choose_event(&report, NULL)))
+    if (!report_prepare(&report, profile, &options, nullptr) ||
+        (format->one_event && !report_choose_event(&report, nullptr)))
         return;
     FILE *out = fopen("/dev/null", "we");
-    format->write(&report, out, NULL);
+    g_assert(out);
+    format->write(&report, out, nullptr);
     if (format->write_diff)
-        format->write_diff(&report, &report, out, NULL);
+        format->write_diff(&report, &report, out, nullptr);
     fclose(out);
 }
 
@@ -67,8 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     fill(fd, data, size);
     g_autoptr(Profile) profile = profile_new();
-    bool read =
-        recording_read_merged(profile, (char *[]){path, data[2] & 1 ? path : NULL, NULL}, NULL);
+    bool read = recording_read_merged(
+        profile, (char *[]){path, data[2] & 1 ? path : nullptr, nullptr}, nullptr);
     size_t items = profile_stack_count(profile) + profile_thread_count(profile);
     for (EventKind event = 0; event < EVENT_KINDS; event++)
         items += profile_sample_count(profile, event);

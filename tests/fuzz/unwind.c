@@ -45,7 +45,7 @@ static void lay_out(FakeWalk *fake, const Header *header)
                       i + 1 < METHODS ? method.start + (uint64_t)2 * CODE_SIZE : NATIVE + 1, 8);
     }
     /* A rule of each kind, 16 bytes apiece, in front of the compiled code. */
-    G_STATIC_ASSERT((int)UNWIND_FAULT_CONTEXT < FAKE_WALK_RULES);
+    static_assert((int)UNWIND_FAULT_CONTEXT < FAKE_WALK_RULES);
     for (unsigned kind = 0; kind <= UNWIND_FAULT_CONTEXT; kind++)
         fake->rules[kind] = (FakeRule){NATIVE + 16 * kind,
                                        NATIVE + 16 * (kind + 1),

@@ -143,6 +143,15 @@ class Allocations
         }
     }
 
+    // Two methods take turns of about a millisecond, and one allocates ten times as fast.
+    static void Paces(double milliseconds)
+    {
+        Step[] fast = Steps(1, 0, 8, 200), slow = Steps(1, 0, 8, 200, 700);
+        fast[0].method = 0;
+        slow[0].method = 1;
+        Run(Repeat(fast, 20000).Concat(Repeat(slow, 4000)).ToArray(), milliseconds);
+    }
+
     static void OneHuge(double milliseconds)
     {
         Run(Small(), milliseconds / 2, Seed());
@@ -159,6 +168,7 @@ class Allocations
         {"one-class-cycle", time => Run(OneClass(Steps(10, 0, 8, 200)), time)},
         {"long-cycle", time => Run(Steps(random.Next(100, 500), 0, 8, 200), time)},
         {"blocks", time => Run(Repeat(OneClass(Small().Concat(Small(30)).ToArray()), 1000), time)},
+        {"paces", Paces},
         {"mixed", time => Run(Small().Concat(Steps(8, FirstArray, 64, 7900)).ToArray(), time, Seed())},
         {"mixed-cycle", time => Run(Small().Concat(Steps(4, FirstArray, 64, 7900)).ToArray(), time)},
         {"large", time => Run(Repeat(Small(), 40).Concat(Steps(5, FirstArray, 8000, 200000)).ToArray(),

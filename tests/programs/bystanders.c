@@ -27,9 +27,8 @@ static void note(int file)
         _exit(1);
 }
 
-static void on_signal(int number)
+static void on_signal([[maybe_unused]] int number)
 {
-    (void)number;
     note(signals);
 }
 
@@ -53,18 +52,17 @@ static void in_signal_wait(void)
 {
     sigset_t none;
     sigemptyset(&none);
-    sigtimedwait(&none, NULL, &(struct timespec){.tv_sec = HOUR});
+    sigtimedwait(&none, nullptr, &(struct timespec){.tv_sec = HOUR});
 }
 
 static void in_sleep(void)
 {
-    nanosleep(&(struct timespec){.tv_sec = HOUR}, NULL);
+    nanosleep(&(struct timespec){.tv_sec = HOUR}, nullptr);
 }
 
 /* Until the child ends, this thread sleeps in a way that nothing but SIGKILL interrupts. */
-static int linger(void *unused)
+static int linger([[maybe_unused]] void *unused)
 {
-    (void)unused;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     return pause();
 }
@@ -72,14 +70,14 @@ static int linger(void *unused)
 static void in_vfork(void)
 {
     static char stack[STACK_SIZE];
-    clone(linger, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
+    clone(linger, stack + sizeof stack, CLONE_VM | CLONE_VFORK, nullptr);
 }
 
 static void *stand_by(void *call)
 {
     ((void (*)(void))call)();
     note(interruptions);
-    return NULL;
+    return nullptr;
 }
 
 __attribute__((constructor)) static void start(void)
@@ -87,7 +85,7 @@ __attribute__((constructor)) static void start(void)
     interruptions = open("interruptions", O_WRONLY | O_CREAT | O_APPEND, 0600);
     signals = open("signals", O_WRONLY | O_CREAT | O_APPEND, 0600);
     sigaction(COUNTED_SIGNAL, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
-              NULL);
+              nullptr);
 
     sigset_t all, before;
     sigfillset(&all);
@@ -96,7 +94,7 @@ __attribute__((constructor)) static void start(void)
                              getenv("STUCK") ? in_vfork : in_sleep};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
         pthread_t thread;
-        pthread_create(&thread, NULL, stand_by, calls[i]);
+        pthread_create(&thread, nullptr, stand_by, calls[i]);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }

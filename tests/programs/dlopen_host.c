@@ -15,9 +15,9 @@ int main(int argc, char **argv)
 {
     for (int i = 0; i < KEYS_TAKEN; i++) {
         pthread_key_t key;
-        pthread_key_create(&key, NULL);
+        pthread_key_create(&key, nullptr);
     }
-    void *library = argc > 3 ? dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL) : NULL;
+    void *library = argc > 3 ? dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL) : nullptr;
     if (!library) {
         fprintf(stderr, "%s\n", argc > 3 ? dlerror() : "too few arguments");
         return 1;
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     char root[4096];
     snprintf(root, sizeof root, "%s/lib", argv[2]);
     set_root(root);
-    parse_config(NULL);
+    parse_config(nullptr);
     void *domain = start(argv[3], "v4.0.30319");
     return execute(domain, open_assembly(domain, argv[3]), argc - 3, argv + 3);
 }

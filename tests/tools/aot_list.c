@@ -11,18 +11,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static Assembly *find_assembly(const char *name, const char *mvid, void *data)
+static Assembly *find_assembly([[maybe_unused]] const char *name, const char *mvid, void *data)
 {
-    (void)name;
     return g_hash_table_lookup(data, mvid);
 }
 
 static GHashTable *read_assemblies(char **paths)
 {
     GHashTable *by_mvid =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)assembly_free);
+        g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, (GDestroyNotify)assembly_free);
     for (; *paths; paths++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         Assembly *assembly = assembly_read_file(open(*paths, O_RDONLY), &error);
         if (!assembly)
             errx(1, "%s", error->message);
@@ -59,13 +58,13 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         errx(2, "usage: aot_list IMAGE [ASSEMBLY...]");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(ElfFile) file = elf_file_open(open(argv[1], O_RDONLY), argv[1], &error);
-    g_autoptr(AotImage) image = file ? aot_image_open(file, &error) : NULL;
+    g_autoptr(AotImage) image = file ? aot_image_open(file, &error) : nullptr;
     if (!image)
         errx(1, "%s", error->message);
     g_autoptr(GHashTable) assemblies = read_assemblies(argv + 2);
-    AotCode code = {0};
+    AotCode code = {};
     while (aot_image_next(image, &code))
         print_code(image, &code, assemblies);
     return 0;

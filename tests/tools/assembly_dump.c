@@ -12,7 +12,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-static void print_identity(Assembly *assembly, G_GNUC_UNUSED SourceLines *lines)
+static void print_identity(Assembly *assembly, [[maybe_unused]] SourceLines *lines)
 {
     printf("%s\t%s\n", assembly_name(assembly), assembly_mvid(assembly));
 }
@@ -31,7 +31,7 @@ static void print_methods(Assembly *assembly, SourceLines *lines)
     }
 }
 
-static void print_calls(Assembly *assembly, G_GNUC_UNUSED SourceLines *lines)
+static void print_calls(Assembly *assembly, [[maybe_unused]] SourceLines *lines)
 {
     static const Table sources[] = {TABLE_MEMBER_REF, TABLE_METHOD_SPEC};
     Tables *tables = assembly_tables(assembly);
@@ -43,10 +43,11 @@ static void print_calls(Assembly *assembly, G_GNUC_UNUSED SourceLines *lines)
         }
 }
 
-static void print_lines(G_GNUC_UNUSED Assembly *assembly, SourceLines *lines)
+static void print_lines([[maybe_unused]] Assembly *assembly, SourceLines *lines)
 {
-    uint32_t token, il_offset;
-    while (scanf("%u %u", &token, &il_offset) == 2) {
+    char request[64], *rest;
+    while (fgets(request, sizeof request, stdin)) {
+        uint32_t token = strtoul(request, &rest, 10), il_offset = strtoul(rest, nullptr, 10);
         const char *file = "";
         uint32_t line = 0;
         if (lines)
@@ -69,11 +70,11 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    g_autoptr(GError) error = NULL;
-    g_autofree char *path = g_canonicalize_filename(argv[1], NULL);
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *path = g_canonicalize_filename(argv[1], nullptr);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(Assembly) assembly = assembly_read_file(fd, &error);
-    g_autoptr(Proc) proc = assembly ? proc_open(getpid(), &error) : NULL;
+    g_autoptr(Proc) proc = assembly ? proc_open(getpid(), &error) : nullptr;
     if (!proc) {
         fprintf(stderr, "%s\n", error->message);
         return 1;

@@ -23,7 +23,7 @@ static void print_sample(const Profile *profile, const Sample *sample)
 int main(int argc, char **argv)
 {
     g_autoptr(Profile) profile = profile_new();
-    if (argc != 2 || !recording_read(profile, argv[1], NULL))
+    if (argc != 2 || !recording_read(profile, argv[1], nullptr))
         return 1;
     size_t count;
     const ProfileFigure *figures = profile_figures(profile, &count);

@@ -108,8 +108,8 @@ static void add_others(uint64_t index, const Sample *cpu)
 int main(int argc, char **argv)
 {
     guint64 samples, count;
-    if (argc != 3 || !g_ascii_string_to_unsigned(argv[1], 10, 1, G_MAXUINT32, &samples, NULL) ||
-        !g_ascii_string_to_unsigned(argv[2], 10, 1, G_MAXINT32, &count, NULL)) {
+    if (argc != 3 || !g_ascii_string_to_unsigned(argv[1], 10, 1, G_MAXUINT32, &samples, nullptr) ||
+        !g_ascii_string_to_unsigned(argv[2], 10, 1, G_MAXINT32, &count, nullptr)) {
         fputs("usage: large_recording SAMPLES STACKS > FILE\n", stderr);
         return 2;
     }
@@ -132,8 +132,8 @@ int main(int argc, char **argv)
         add(EVENT_CPU, &cpu);
         add_others(i, &cpu);
         profile_info(profile)->duration = (i + 1) * NANOSECONDS_PER_SAMPLE;
-        if (i % SAMPLES_PER_FLUSH == 0 && !recording_writer_flush(writer, profile, NULL))
+        if (i % SAMPLES_PER_FLUSH == 0 && !recording_writer_flush(writer, profile, nullptr))
             return 1;
     }
-    return !recording_writer_finish(writer, profile, NULL);
+    return !recording_writer_finish(writer, profile, nullptr);
 }

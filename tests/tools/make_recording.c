@@ -119,5 +119,5 @@ int main(void)
     add_each(root, "figures", add_figure);
     add_each(root, "notices", add_notice);
     g_autoptr(RecordingWriter) writer = recording_writer_new(STDOUT_FILENO, "standard output");
-    return !recording_writer_finish(writer, profile, NULL);
+    return !recording_writer_finish(writer, profile, nullptr);
 }

@@ -36,7 +36,7 @@ static void print_il_offset(MonoRuntime *runtime, Memory *memory, uint64_t pc)
     uint32_t il_offset;
     g_autoptr(SequencePoints) points = mono_runtime_find_code(runtime, memory, pc, &info)
                                            ? sequence_points_read(runtime, memory, &info)
-                                           : NULL;
+                                           : nullptr;
     bool found = points && sequence_points_find(points, pc - info.code_start, &il_offset);
     printf("%d\n", found ? (int)il_offset : -1);
 }
@@ -44,9 +44,9 @@ static void print_il_offset(MonoRuntime *runtime, Memory *memory, uint64_t pc)
 static void print_stub(MonoRuntime *runtime, Memory *memory, uint64_t pc)
 {
     JitInfo info;
-    Trampoline stub = {0};
+    Trampoline stub = {};
     bool listed = mono_runtime_find_code(runtime, memory, pc, &info);
-    trampoline_describe(runtime, memory, pc, listed ? &info : NULL, &stub);
+    trampoline_describe(runtime, memory, pc, listed ? &info : nullptr, &stub);
     printf("%" PRIx64 " %" PRIx64 " %s\n", stub.start, stub.end - stub.start,
            stub.name ? stub.name : "-");
     g_free(stub.name);
@@ -54,13 +54,13 @@ static void print_stub(MonoRuntime *runtime, Memory *memory, uint64_t pc)
 
 static void count_answers(MonoRuntime *known, Memory *memory)
 {
-    unsigned answers[MONO_RUNTIME_INVALID + 1] = {0};
+    unsigned answers[MONO_RUNTIME_INVALID + 1] = {};
     puts("ready");
     fflush(stdout);
     while (memory_read_u64(memory, mono_runtime_globals(known)->domains)) {
         g_autoptr(MonoRuntime) runtime =
             mono_runtime_new(mono_runtime_binary(known), mono_runtime_bias(known));
-        answers[mono_runtime_validate(runtime, memory, NULL)]++;
+        answers[mono_runtime_validate(runtime, memory, nullptr)]++;
     }
     printf("valid=%u\ninvalid=%u\n", answers[MONO_RUNTIME_VALID], answers[MONO_RUNTIME_INVALID]);
 }
@@ -69,9 +69,9 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(AddressSpace) space = address_space_open(strtol(argv[2], NULL, 10), &error);
-    MonoRuntime *runtime = space ? address_space_runtime(space, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(AddressSpace) space = address_space_open(strtol(argv[2], nullptr, 10), &error);
+    MonoRuntime *runtime = space ? address_space_runtime(space, &error) : nullptr;
     if (!runtime) {
         fprintf(stderr, "%s\n", error->message);
         return 1;
@@ -84,6 +84,6 @@ int main(int argc, char **argv)
     else
         for (char line[32]; fgets(line, sizeof line, stdin);)
             (g_str_equal(argv[1], "stubs") ? print_stub : print_il_offset)(
-                runtime, cache, strtoull(line, NULL, 16));
+                runtime, cache, strtoull(line, nullptr, 16));
     return 0;
 }

@@ -44,7 +44,8 @@ static void print_allocator(const AllocSites *found)
     static const char *const roles[ALLOC_ROLES] = {
         [ALLOC_ROLE_TLAB] = "alloc_tlab",     [ALLOC_ROLE_NURSERY] = "alloc_nursery",
         [ALLOC_ROLE_LOCKED] = "alloc_locked", [ALLOC_ROLE_FREE_LIST] = "alloc_free_list",
-        [ALLOC_ROLE_SHARED] = "alloc_shared", [ALLOC_ROLE_EACH] = "alloc_each"};
+        [ALLOC_ROLE_SHARED] = "alloc_shared", [ALLOC_ROLE_MIDDLE] = "alloc_middle",
+        [ALLOC_ROLE_EACH] = "alloc_each"};
     for (guint i = 0; i < found->sites->len; i++) {
         const AllocSite *site = &g_array_index(found->sites, AllocSite, i);
         print_site(roles[site->role], &site->probe);
@@ -61,7 +62,7 @@ static void print_allocator(const AllocSites *found)
 
 static void print_event(ProbeSites *sites, ProbeEvent event)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const GArray *found = probe_sites_find(sites, event, &error);
     if (!found)
         g_printerr("%s\n", error->message);
@@ -71,9 +72,9 @@ static void print_event(ProbeSites *sites, ProbeEvent event)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(ElfFile) file =
-        argc == 2 ? elf_file_open(open(argv[1], O_RDONLY | O_CLOEXEC), argv[1], &error) : NULL;
+        argc == 2 ? elf_file_open(open(argv[1], O_RDONLY | O_CLOEXEC), argv[1], &error) : nullptr;
     if (!file) {
         g_printerr("%s\n", error ? error->message : "usage: probe_sites RUNTIME");
         return 1;
@@ -81,15 +82,15 @@ int main(int argc, char **argv)
     g_autoptr(ProbeSites) sites = probe_sites_new(file);
     for (ProbeEvent event = 0; event < PROBE_EVENTS; event++)
         print_event(sites, event);
-    g_autoptr(MonoBinary) binary = mono_binary_open(file, NULL);
-    g_autoptr(AllocSites) slow = binary ? alloc_sites_find(binary, sites, NULL) : NULL;
-    g_autoptr(AllocSites) each = binary ? alloc_sites_find_each(binary, sites, NULL) : NULL;
+    g_autoptr(MonoBinary) binary = mono_binary_open(file, nullptr);
+    g_autoptr(AllocSites) slow = binary ? alloc_sites_find(binary, sites, nullptr) : nullptr;
+    g_autoptr(AllocSites) each = binary ? alloc_sites_find_each(binary, sites, nullptr) : nullptr;
     if (slow)
         print_allocator(slow);
     if (each && !(slow && alloc_sites_see_each(slow)))
         print_allocator(each);
     StringSites strings;
-    if (binary && string_sites_find(binary, &strings, NULL)) {
+    if (binary && string_sites_find(binary, &strings, nullptr)) {
         print_site("string_allocated", &strings.allocated);
         print_site("string_literal", &strings.literal);
     }

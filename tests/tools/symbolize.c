@@ -34,7 +34,7 @@ static bool next_address(uint64_t *address)
     fflush(stdout);
     if (!fgets(line, sizeof line, stdin))
         return false;
-    *address = g_ascii_strtoull(line, NULL, 16);
+    *address = g_ascii_strtoull(line, nullptr, 16);
     return true;
 }
 
@@ -45,14 +45,14 @@ static const char *shown(const char *name)
 
 static Proc *open_process(const char *pid)
 {
-    return pid ? or_exit(proc_open(strtol(pid, NULL, 10), &failure)) : NULL;
+    return pid ? or_exit(proc_open(strtol(pid, nullptr, 10), &failure)) : nullptr;
 }
 
 static void name_in_file(const char *path, const char *pid, bool with_lines)
 {
     g_autoptr(Proc) proc = open_process(pid);
     int fd = proc_open_path(proc, path, &failure);
-    g_autoptr(ElfFile) file = or_exit(fd < 0 ? NULL : elf_file_open(fd, path, &failure));
+    g_autoptr(ElfFile) file = or_exit(fd < 0 ? nullptr : elf_file_open(fd, path, &failure));
     g_autoptr(NativeSymbols) symbols = native_symbols_new(file, proc);
     for (uint64_t address; next_address(&address); putchar('\n')) {
         NativeFrame frames[MAX_FRAMES];
@@ -72,10 +72,10 @@ static void name_in_process(const char *pid)
     g_autoptr(Proc) proc = open_process(pid);
     g_autoptr(Maps) maps = proc_read_maps(proc);
     for (uint64_t address, bias; next_address(&address);) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         const Mapping *mapping = maps_find(maps, address);
         int fd = mapping ? proc_open_mapped(proc, mapping, &error) : -1;
-        g_autoptr(ElfFile) file = fd < 0 ? NULL : elf_file_open(fd, mapping->path, &error);
+        g_autoptr(ElfFile) file = fd < 0 ? nullptr : elf_file_open(fd, mapping->path, &error);
         if (!file || !elf_file_bias(file, mapping, &bias)) {
             puts(error ? error->message : "?");
             continue;

@@ -12,7 +12,7 @@
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (argc != 2)
         return 2;
     g_autoptr(ElfFile) file = elf_file_open(open(argv[1], O_RDONLY), argv[1], &error);

@@ -33,20 +33,20 @@ static void assert_regions(const AddressSpace *space, const CodeRegion expected[
 /* Our own code, and anonymous memory, are laid over each other at random. */
 START_TEST(a_mapping_replaces_just_what_it_covers)
 {
-    g_autoptr(AddressSpace) space = address_space_open(getpid(), NULL);
+    g_autoptr(AddressSpace) space = address_space_open(getpid(), nullptr);
     g_autoptr(Maps) maps = proc_read_maps(address_space_proc(space));
     const Mapping *own = maps_find(maps, (uintptr_t)assert_regions);
     const CodeRegion loaded = *address_space_find(space, own->start);
     ck_assert_ptr_nonnull(loaded.module);
 
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    CodeRegion expected[PAGES] = {0};
+    CodeRegion expected[PAGES] = {};
     for (int round = 0; round < ROUNDS; round++) {
         int first = g_rand_int_range(random, 0, PAGES);
         int last = g_rand_int_range(random, first, MIN(first + PAGES / 4, PAGES));
         bool of_file = g_rand_boolean(random), replaces = false;
         Mapping mapping = of_file ? *own : (Mapping){.executable = true, .path = ""};
-        CodeRegion region = {page_address(first), page_address(last + 1), NULL, 0};
+        CodeRegion region = {page_address(first), page_address(last + 1), nullptr, 0};
         mapping.start = region.start;
         mapping.end = region.end;
         if (of_file) {
@@ -67,7 +67,7 @@ END_TEST
 
 START_TEST(a_mapping_that_holds_no_code_is_ignored)
 {
-    g_autoptr(AddressSpace) space = address_space_open(getpid(), NULL);
+    g_autoptr(AddressSpace) space = address_space_open(getpid(), nullptr);
     size_t count = address_space_region_count(space);
     address_space_map(space, &(Mapping){.start = BASE, .end = page_address(1), .path = ""});
     address_space_map(space, &(Mapping){BASE, BASE, .executable = true, .path = ""});

@@ -97,17 +97,18 @@ START_TEST(slow_code_is_not_blamed_for_its_time)
 }
 END_TEST
 
-/* Windows see FAST, which probes slow most, a quarter as much as they should. */
-START_TEST(what_samples_lack_goes_mostly_to_the_code_that_probes_slowed)
+/* Windows see FAST, which probes slow most, from a quarter to twice as much as they should. */
+START_TEST(the_error_of_samples_goes_mostly_to_the_code_that_probes_slowed)
 {
     Books books = open_books();
-    AllocSample fast = sample_of(FAST, small, 2 * MB), slow = sample_of(SLOW, small, 2 * MB);
-    fast.dilation = 6;
+    AllocSample fast = sample_of(FAST, small, (2 << _i) * MB),
+                slow = sample_of(SLOW, small, 2 * MB);
+    fast.dilation = 3;
     alloc_ledger_add(books.ledger, &fast);
     alloc_ledger_add(books.ledger, &slow);
     end_period(&books, 10 * MB);
     close_books(&books);
-    ck_assert_double_eq_tol(books.by_stack[FAST], 8 * MB, MB);
+    ck_assert_double_eq_tol(books.by_stack[FAST], 8 * MB, 0.3 * MB);
     ck_assert_double_eq_tol(books.by_stack[FAST] + books.by_stack[SLOW], 10 * MB, 1);
 }
 END_TEST
@@ -125,6 +126,21 @@ START_TEST(a_thread_that_probes_slow_more_keeps_its_share)
     }
     alloc_window_scale((AllocWindow){.length = MS, .stall = 60000, .scale = 20}, samples, 60);
     ck_assert_double_eq_tol(50 * samples[0].bytes / (10 * samples[50].bytes), 9, 0.2);
+}
+END_TEST
+
+/* A start-up that is seen whole gives more samples than the flood that follows it. */
+START_TEST(a_flood_that_probes_slowed_keeps_its_bytes_beside_a_fuller_phase)
+{
+    Books books = open_books();
+    add_window(&books, SLOW, 0.1 * MB);
+    end_period(&books, 0.1 * MB);
+    AllocSample fast = sample_of(FAST, small, 40 * MB);
+    fast.dilation = 2.5;
+    alloc_ledger_add(books.ledger, &fast);
+    end_period(&books, 200 * MB);
+    close_books(&books);
+    ck_assert_double_eq_tol(books.by_stack[FAST], 200 * MB, 1);
 }
 END_TEST
 
@@ -219,7 +235,7 @@ static void blame_locked_cycle(AllocCycles *cycles, double by_stack[STACKS])
 START_TEST(a_class_whose_caller_was_never_seen_has_none)
 {
     g_autoptr(AllocCycles) cycles = alloc_cycles_new();
-    double by_stack[STACKS] = {0};
+    double by_stack[STACKS] = {};
     blame_locked_cycle(cycles, by_stack);
     ck_assert_double_eq_tol(by_stack[FAST], 250, 0.01);
     ck_assert_double_eq_tol(by_stack[0], 750, 0.01);
@@ -231,7 +247,7 @@ START_TEST(a_trace_finds_the_callers_in_a_cycle)
     g_autoptr(AllocCycles) cycles = alloc_cycles_new();
     const AllocStep cycle[] = {{small, FAST}, {small, SLOW}, {large, THIRD}};
     ck_assert_int_eq(add_trace(cycles, cycle, 3), ALLOC_EXACT_LOOP);
-    double by_stack[STACKS] = {0};
+    double by_stack[STACKS] = {};
     blame_locked_cycle(cycles, by_stack);
     ck_assert_double_eq_tol(by_stack[FAST], 125, 15);
     ck_assert_double_eq_tol(by_stack[SLOW], 125, 15);
@@ -250,7 +266,7 @@ START_TEST(a_trace_from_one_loop_into_another_moves_no_bytes_between_them)
     for (int draw = 0; draw < 200; draw++) {
         AllocSample sample = sample_of(draw % 2 ? FAST : SLOW, small, 1);
         sample.parts = parts;
-        const AllocStep *step = alloc_cycles_pick(cycles, &sample, NULL);
+        const AllocStep *step = alloc_cycles_pick(cycles, &sample, nullptr);
         ck_assert(!step || step->stack == sample.stack);
     }
 }
@@ -264,11 +280,11 @@ enum {
     BUFFER_WORDS = 512
 };
 
-static const char *name_class(G_GNUC_UNUSED void *context, uint64_t klass)
+static const char *name_class([[maybe_unused]] void *context, uint64_t klass)
 {
     return klass == PLAIN_VTABLE + CLASS_AFTER   ? "Plain"
            : klass == ARRAY_VTABLE + CLASS_AFTER ? "System.Int64[]"
-                                                 : NULL;
+                                                 : nullptr;
 }
 
 /* Gives the words used, and the bytes of arrays. */
@@ -296,10 +312,10 @@ static const uint64_t classes[128] = {[0] = PLAIN_VTABLE + CLASS_AFTER,
 START_TEST(a_buffer_is_walked_whole_or_not_at_all)
 {
     g_autoptr(Memory) memory = fake_memory_new(PLAIN_VTABLE, classes, sizeof classes);
-    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, NULL);
+    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, nullptr);
     alloc_objects_set_runtime(objects, &layout, memory);
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-    uint64_t whole[BUFFER_WORDS] = {0}, signature;
+    uint64_t whole[BUFFER_WORDS] = {}, signature;
     size_t expected = 0, words = fill_buffer(random, whole, &expected);
     g_autofree uint64_t *buffer = g_memdup2(whole, words * WORD);
 
@@ -320,7 +336,7 @@ END_TEST
 START_TEST(a_block_is_walked_slot_by_slot)
 {
     g_autoptr(Memory) memory = fake_memory_new(PLAIN_VTABLE, classes, sizeof classes);
-    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, NULL);
+    g_autoptr(AllocObjects) objects = alloc_objects_new(name_class, nullptr);
     alloc_objects_set_runtime(objects, &layout, memory);
     uint64_t block[3][4] = {{PLAIN_VTABLE}, {ARRAY_VTABLE}, {PLAIN_VTABLE}}, signature;
 
@@ -354,7 +370,7 @@ START_TEST(late_parts_go_to_the_latest_like_samples_of_their_free_list)
     g_autoptr(GArray) samples = alloc_ledger_settle(ledger, true, &unseen);
     for (guint i = 0; i < samples->len; i++)
         ck_assert_ptr_eq(g_array_index(samples, AllocSample, i).parts,
-                         i == 2 || i == 3 ? parts : NULL);
+                         i == 2 || i == 3 ? parts : nullptr);
 }
 END_TEST
 
@@ -362,10 +378,10 @@ END_TEST
 START_TEST(variety_is_low_only_where_windows_differ_by_chance)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-    AllocVariety mixed = {0}, by_turns = {0};
+    AllocVariety mixed = {}, by_turns = {};
     unsigned low_mixed = 0, low_by_turns = 0;
     for (int window = 0; window < 100; window++) {
-        AllocMix drawn = {0}, alike = {0};
+        AllocMix drawn = {}, alike = {};
         for (int i = 0; i < 16; i++) {
             alloc_mix_add(&drawn, &(AllocSample){.stack = g_rand_int_range(random, 0, 4)});
             alloc_mix_add(&alike, &(AllocSample){.stack = window % 4});
@@ -385,8 +401,10 @@ UNIT_SUITE(alloc)
     tcase_add_loop_test(tests, variety_is_low_only_where_windows_differ_by_chance, 0, 5);
     tcase_add_loop_test(tests, each_phase_gets_its_own_count_however_noisy_its_windows, 0, 10);
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);
-    tcase_add_test(tests, what_samples_lack_goes_mostly_to_the_code_that_probes_slowed);
+    tcase_add_loop_test(tests, the_error_of_samples_goes_mostly_to_the_code_that_probes_slowed, 0,
+                        4);
     tcase_add_test(tests, a_thread_that_probes_slow_more_keeps_its_share);
+    tcase_add_test(tests, a_flood_that_probes_slowed_keeps_its_bytes_beside_a_fuller_phase);
     tcase_add_test(tests, a_burst_that_no_window_saw_is_nobody_s);
     tcase_add_test(tests, a_huge_object_is_counted_once_though_the_count_shows_it_late);
     tcase_add_loop_test(tests, a_pointer_that_is_read_as_a_count_adds_nothing, 1, 10);

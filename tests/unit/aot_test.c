@@ -33,10 +33,10 @@ static void fixture_free(Fixture *fixture)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fixture, fixture_free)
 
-static Assembly *find_nothing(const char *name, const char *mvid, void *data)
+static Assembly *find_nothing([[maybe_unused]] const char *name, [[maybe_unused]] const char *mvid,
+                              [[maybe_unused]] void *data)
 {
-    (void)name, (void)mvid, (void)data;
-    return NULL;
+    return nullptr;
 }
 
 /* An image of one segment, in which every table starts at `bytes`. */
@@ -64,7 +64,7 @@ static Fixture *fixture_new(uint32_t version, const uint8_t *bytes, size_t size)
 
     Fixture *fixture = g_new(Fixture, 1);
     AotFile *file = &fixture->file;
-    *file = (AotFile){.elf = elf_file_from_bytes(whole, "image", NULL),
+    *file = (AotFile){.elf = elf_file_from_bytes(whole, "image", nullptr),
                       .format = aot_format_find(version),
                       .assemblies = g_array_new(false, false, sizeof(AotAssemblyName))};
     ck_assert_ptr_nonnull(file->elf);
@@ -94,11 +94,11 @@ static uint32_t random_value(GRand *random)
 static char *decode_method(Fixture *fixture, uint32_t offset)
 {
     AotReader reader = aot_reader_in(&fixture->file, AOT_BLOB, offset);
-    g_auto(AotMethodRef) method = {0};
+    g_auto(AotMethodRef) method = {};
     fixture->decoder.spent = 0;
     bool known = aot_decode_method(&fixture->decoder, &reader, &method);
     ck_assert_uint_eq(fixture->decoder.depth, 0);
-    return known ? method_name_spell(method.name) : NULL;
+    return known ? method_name_spell(method.name) : nullptr;
 }
 
 static void assert_method(Fixture *taken, const char *expected)
@@ -161,8 +161,8 @@ START_TEST(array_methods_take_an_index_for_each_dimension)
                   "!0[,]:Set (int,int,!0)");
     assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(1), VARIABLE(0), 1),
                   "!0[]:.ctor (int,int)");
-    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(1), VARIABLE(0), 5), NULL);
-    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(33), VARIABLE(0), 2), NULL);
+    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(1), VARIABLE(0), 5), nullptr);
+    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(33), VARIABLE(0), 2), nullptr);
 }
 END_TEST
 
@@ -183,14 +183,14 @@ START_TEST(wrappers_are_numbered_by_format)
                   "object:virt_stelemref_interface (intptr,object)");
     assert_method(FIXTURE(FORMAT_6_8, WRAPPER, 18, 3, 3),
                   "object:virt_stelemref_class_small_idepth (intptr,object)");
-    assert_method(FIXTURE(FORMAT_6_8, WRAPPER, 18, 3, 6), NULL);
-    assert_method(FIXTURE(FORMAT_6_8, WRAPPER, 99), NULL);
+    assert_method(FIXTURE(FORMAT_6_8, WRAPPER, 18, 3, 6), nullptr);
+    assert_method(FIXTURE(FORMAT_6_8, WRAPPER, 99), nullptr);
 }
 END_TEST
 
 START_TEST(class_that_contains_itself_is_refused)
 {
-    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(1), CLASS_AT(5), 2), NULL);
+    assert_method(FIXTURE(FORMAT_6_8, ARRAY_METHOD, ARRAY_CLASS(1), CLASS_AT(5), 2), nullptr);
 }
 END_TEST
 
@@ -235,7 +235,7 @@ START_TEST(random_wrappers_give_a_whole_name_or_none)
     unsigned named = 0;
     for (uint32_t i = 0; i < COUNT; i++) {
         g_autofree char *name = decode_method(fixture, i * STRIDE);
-        named += name != NULL;
+        named += name != nullptr;
         ck_assert(!name ||
                   (strchr(name, ':') && g_str_has_suffix(name, ")") && !strstr(name, "(null)")));
     }

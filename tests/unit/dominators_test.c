@@ -25,7 +25,7 @@ static uint32_t reachable(const Digraph *graph, uint32_t removed)
 /* Each node has an edge from an earlier one, among others at random. */
 static void fill_at_random(Digraph *graph, GRand *random)
 {
-    uint32_t parents[MOST_NODES] = {0}, edges = 0;
+    uint32_t parents[MOST_NODES] = {}, edges = 0;
     int reach = g_rand_int_range(random, 1, MOST_NODES), extra = g_rand_int_range(random, 1, 4);
     for (int node = 1; node < (int)graph->count; node++)
         parents[node] = g_rand_int_range(random, MAX(node - reach, 0), node);
@@ -48,7 +48,7 @@ START_TEST(a_node_dominates_exactly_those_lost_without_it)
         Digraph graph = {(unsigned)round % MOST_NODES + 1, first_edge, targets};
         fill_at_random(&graph, random);
         auto_pages Dominator *tree = dominators_find(&graph);
-        uint32_t parents[MOST_NODES] = {0}, below[MOST_NODES] = {0};
+        uint32_t parents[MOST_NODES] = {}, below[MOST_NODES] = {};
         lengauer_tarjan(&graph, parents);
         for (uint32_t node = MOST_NODES - 1; node; node--)
             below[parents[node]] |= node < graph.count ? below[node] | 1U << node : 0;

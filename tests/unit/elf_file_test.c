@@ -13,10 +13,10 @@ typedef struct {
 
 static Loaded open_libc(void)
 {
-    g_autoptr(Proc) proc = proc_open(getpid(), NULL);
+    g_autoptr(Proc) proc = proc_open(getpid(), nullptr);
     g_autoptr(Maps) maps = proc_read_maps(proc);
     const Mapping *code = maps_find(maps, (uintptr_t)dlsym(RTLD_DEFAULT, "getppid"));
-    Loaded libc = {elf_file_open(proc_open_mapped(proc, code, NULL), code->path, NULL), 0};
+    Loaded libc = {elf_file_open(proc_open_mapped(proc, code, nullptr), code->path, nullptr), 0};
     ck_assert(libc.file && elf_file_bias(libc.file, code, &libc.bias));
     for (size_t i = 0; i < maps_count(maps); i++) {
         uint64_t bias;
@@ -28,7 +28,7 @@ static Loaded open_libc(void)
 
 static GBytes *copy_vdso(void)
 {
-    g_autoptr(Proc) proc = proc_open(getpid(), NULL);
+    g_autoptr(Proc) proc = proc_open(getpid(), nullptr);
     g_autoptr(Maps) maps = proc_read_maps(proc);
     const Mapping *vdso = maps_find(maps, getauxval(AT_SYSINFO_EHDR));
     return g_bytes_new(GSIZE_TO_POINTER(vdso->start), vdso->end - vdso->start);
@@ -62,9 +62,10 @@ END_TEST
 START_TEST(truncation_keeps_what_was_read_and_fails_the_rest)
 {
     Loaded libc = open_libc();
-    g_autoptr(GMappedFile) image = g_mapped_file_new_from_fd(elf_file_fd(libc.file), false, NULL);
+    g_autoptr(GMappedFile) image =
+        g_mapped_file_new_from_fd(elf_file_fd(libc.file), false, nullptr);
     g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(image);
-    g_autoptr(ElfFile) copy = elf_file_from_bytes(bytes, "libc", NULL);
+    g_autoptr(ElfFile) copy = elf_file_from_bytes(bytes, "libc", nullptr);
     AddressRange text;
     ck_assert(elf_file_section(copy, ".text", &text));
     const uint8_t *first = elf_file_bytes(copy, text.start, 64);
@@ -94,7 +95,7 @@ START_TEST(foreign_files_are_refused_with_the_cause)
         GByteArray *image = g_bytes_unref_to_array(copy_vdso());
         image->data[cases[i].offset] = cases[i].value;
         g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(image);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         ck_assert_ptr_null(elf_file_from_bytes(bytes, "f", &error));
         ck_assert_str_eq(error->message, cases[i].message);
     }
@@ -104,8 +105,8 @@ END_TEST
 START_TEST(the_vdso_is_named_and_unwound)
 {
     g_autoptr(GBytes) image = copy_vdso();
-    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "[vdso]", NULL);
-    g_autoptr(NativeSymbols) symbols = native_symbols_new(file, NULL);
+    g_autoptr(ElfFile) file = elf_file_from_bytes(image, "[vdso]", nullptr);
+    g_autoptr(NativeSymbols) symbols = native_symbols_new(file, nullptr);
     AddressRange range;
     uint64_t end;
     ck_assert(elf_file_export(file, "__vdso_clock_gettime", &range));
@@ -123,8 +124,8 @@ START_TEST(rules_advance_and_names_are_bounded_in_damaged_files)
         for (int i = 0; i < 30; i++)
             image->data[g_rand_int_range(random, 0, image->len)] = g_rand_int(random);
         g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(image);
-        g_autoptr(ElfFile) file = elf_file_from_bytes(bytes, "[vdso]", NULL);
-        g_autoptr(NativeSymbols) symbols = file ? native_symbols_new(file, NULL) : NULL;
+        g_autoptr(ElfFile) file = elf_file_from_bytes(bytes, "[vdso]", nullptr);
+        g_autoptr(NativeSymbols) symbols = file ? native_symbols_new(file, nullptr) : nullptr;
         for (uint64_t address = 0, end; file && address < g_bytes_get_size(bytes); address = end) {
             NativeFrame frame;
             eh_frame_rule(file, address, &end);

@@ -75,11 +75,11 @@ static const char *class_name(const HeapTarget *target, Memory *memory, uint64_t
 {
     g_autofree char *name = memory_read_string(
         memory, memory_read_u64(memory, klass + target->mono->bpf.class_name), CLASS_SIZE);
-    return name ? g_string_chunk_insert_const(target->data, name) : NULL;
+    return name ? g_string_chunk_insert_const(target->data, name) : nullptr;
 }
 
 /* A marker's "function" is the variable itself. */
-static uint64_t first_variable_in(G_GNUC_UNUSED const HeapTarget *target, uint64_t function)
+static uint64_t first_variable_in([[maybe_unused]] const HeapTarget *target, uint64_t function)
 {
     return function;
 }
@@ -277,7 +277,7 @@ void fake_heap_populate(FakeHeap *heap)
     uint64_t array = fake_heap_array_class(heap, "System.Object[]");
     uint64_t leaves[6], chain = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(leaves); i++) {
-        leaves[i] = fake_heap_object(heap, i % 2, leaf, 0, NULL);
+        leaves[i] = fake_heap_object(heap, i % 2, leaf, 0, nullptr);
         chain = FAKE_OBJECT(heap, i % 2, pair, chain, leaves[0]);
     }
     uint64_t items = FAKE_OBJECT(heap, SPACE_LARGE, array, chain, 0, leaves[1], leaves[2]);
@@ -294,7 +294,7 @@ void fake_heap_populate(FakeHeap *heap)
 
 HeapGraph *fake_heap_mark(FakeHeap *heap, Memory *memory)
 {
-    HeapThread thread = {"worker", heap->thread_info, {heap->stack, heap->stack_end}, NULL, 0};
+    HeapThread thread = {"worker", heap->thread_info, {heap->stack, heap->stack_end}, nullptr, 0};
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof thread);
     g_array_append_val(threads, thread);
     g_autoptr(HeapRoots) roots = heap_roots_read(&heap->target, memory, threads);
@@ -302,6 +302,6 @@ HeapGraph *fake_heap_mark(FakeHeap *heap, Memory *memory)
     g_autoptr(HeapCopy) copy = heap_copy_new(FAKE_HEAP_SIZE, 0);
     if (!roots || !spaces || heap_copy_size(spaces) > copy->room ||
         !heap_copy_fill(copy, g_steal_pointer(&spaces), memory))
-        return NULL;
+        return nullptr;
     return heap_graph_mark(&heap->target, memory, copy, roots);
 }

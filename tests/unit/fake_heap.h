@@ -44,5 +44,5 @@ void fake_heap_push(FakeHeap *heap, uint64_t value); /* on the stack of thread "
 /* Adds some of everything. */
 void fake_heap_populate(FakeHeap *heap);
 
-/* Takes a snapshot. NULL if the reader refuses the heap. */
+/* Takes a snapshot. nullptr if the reader refuses the heap. */
 HeapGraph *fake_heap_mark(FakeHeap *heap, Memory *memory);

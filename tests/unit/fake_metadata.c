@@ -111,7 +111,7 @@ GByteArray *fake_metadata_bytes(const FakeMetadata *fake)
 Tables *fake_metadata_tables(const FakeMetadata *fake)
 {
     g_autoptr(GByteArray) bytes = fake_metadata_bytes(fake);
-    return tables_read(&(Extent){.bytes = bytes->data, .size = bytes->len}, NULL);
+    return tables_read(&(Extent){.bytes = bytes->data, .size = bytes->len}, nullptr);
 }
 
 void damage_bytes(GByteArray *bytes, GRand *random)

@@ -86,14 +86,14 @@ void fake_thread_read_all(FakeThread *fake)
                                        FAKE_EVENT + FAKE_FUTEX_IN_HANDLE,
                                        FAKE_MUTEX + FAKE_FUTEX_IN_HANDLE};
     g_autoptr(MonoThreads) threads = mono_threads_new(mono_runtime_binary(fake->runtime));
-    g_auto(MonoThread) thread = {0};
+    g_auto(MonoThread) thread = {};
     mono_thread_read(threads, fake->memory, 1, FAKE_DESCRIPTOR, &thread);
-    g_assert(!thread.name || g_utf8_validate(thread.name, -1, NULL));
+    g_assert(!thread.name || g_utf8_validate(thread.name, -1, nullptr));
     g_array_unref(mono_thread_joiners(fake->memory, &thread));
     const uint64_t *stack = fake_thread_word(fake, FAKE_STACK);
     for (size_t i = 0; i < G_N_ELEMENTS(futexes); i++) {
         g_array_unref(mono_locks_referenced(fake->runtime, fake->memory, stack, FAKE_STACK_WORDS,
                                             futexes[i]));
-        mono_mutex_owner(fake->memory, stack, FAKE_STACK_WORDS, futexes[i]);
+        mono_mutex_state(fake->memory, stack, FAKE_STACK_WORDS, futexes[i]);
     }
 }

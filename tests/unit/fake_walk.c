@@ -16,7 +16,7 @@ static uint8_t *bytes_at(FakeWalk *fake, uint64_t address, size_t size)
 {
     uint64_t offset = address - FAKE_WALK_BASE;
     return offset <= FAKE_WALK_SIZE && size <= FAKE_WALK_SIZE - offset ? fake->memory + offset
-                                                                       : NULL;
+                                                                       : nullptr;
 }
 
 WALK_HELPER int host_read(struct walk *walk, void *buffer, __u32 size, __u64 address)
@@ -65,7 +65,7 @@ WALK_HELPER bool host_find_rule(struct walk *walk)
     return false;
 }
 
-WALK_HELPER bool host_name_is_new(G_GNUC_UNUSED struct walk *walk)
+WALK_HELPER bool host_name_is_new([[maybe_unused]] struct walk *walk)
 {
     return true;
 }
@@ -114,9 +114,9 @@ FakeWalk *fake_walk_new(unsigned version)
     fake->walk.salt = process_salt(1, 0);
     fake->unused = FAKE_WALK_BASE;
 
-    fake->table = allocate(fake, NULL, layout->table_chunks + (size_t)WORD * CHUNKS);
+    fake->table = allocate(fake, nullptr, layout->table_chunks + (size_t)WORD * CHUNKS);
     fake->unwind_cache =
-        allocate(fake, NULL, (size_t)layout->unwind_cache_stride * CHUNKS * CHUNK_ENTRIES);
+        allocate(fake, nullptr, (size_t)layout->unwind_cache_stride * CHUNKS * CHUNK_ENTRIES);
     uint64_t domain = allocate_word(fake, fake->table) - layout->domain_jit_table;
     runtime->globals.domains = allocate_word(fake, allocate_word(fake, domain));
     runtime->globals.domain_capacity = allocate_word(fake, 1);
@@ -127,7 +127,7 @@ FakeWalk *fake_walk_new(unsigned version)
 static uint64_t add_trampoline_info(FakeWalk *fake, const FakeMethod *method, uint64_t name)
 {
     const struct mono_layout *layout = &fake->walk.runtime.layout;
-    uint64_t info = allocate(fake, NULL, METHOD_COPY_SIZE);
+    uint64_t info = allocate(fake, nullptr, METHOD_COPY_SIZE);
     fake_walk_put(fake, info + layout->trampoline_name, name, WORD);
     fake_walk_put(fake, info + layout->trampoline_unwind,
                   method->ops ? allocate(fake, method->ops, method->ops_size) : 0, WORD);
@@ -147,7 +147,7 @@ static uint64_t add_mono_method(FakeWalk *fake, const FakeMethod *method, uint64
     if (layout->unwind_cache_inline)
         fake_walk_put(fake, slot + WORD, ops, WORD);
 
-    uint64_t target = allocate(fake, NULL, METHOD_COPY_SIZE);
+    uint64_t target = allocate(fake, nullptr, METHOD_COPY_SIZE);
     fake_walk_put(fake, target + layout->method_name, name, WORD);
     fake_walk_put(fake, target + layout->method_flags,
                   (uint64_t)method->dynamic << layout->method_dynamic_bit, sizeof(uint32_t));
@@ -162,7 +162,7 @@ static void add_to_table(FakeWalk *fake, uint64_t info, uint64_t end)
     g_assert(index < CHUNKS);
     if (!place)
         fake_walk_put(fake, pointer,
-                      allocate(fake, NULL, layout->chunk_entries + (size_t)WORD * CHUNK_ENTRIES),
+                      allocate(fake, nullptr, layout->chunk_entries + (size_t)WORD * CHUNK_ENTRIES),
                       WORD);
     memcpy(&chunk, bytes_at(fake, pointer, WORD), WORD);
     fake_walk_put(fake, fake->table + layout->table_chunk_count, index + 1, sizeof(uint32_t));
@@ -181,7 +181,7 @@ uint64_t fake_walk_add_method(FakeWalk *fake, const FakeMethod *method)
     size_t holes_at = layout->jit_info_size + method->clauses * layout->jit_clause_size;
     size_t arch_at =
         holes_at + (method->holes ? JIT_HOLE_TABLE_HEADER + JIT_HOLE_SIZE * method->holes : 0);
-    uint64_t info = allocate(fake, NULL, arch_at + WORD);
+    uint64_t info = allocate(fake, nullptr, arch_at + WORD);
     uint32_t flags = method->clauses | (method->holes > 0) << layout->jit_holes_bit |
                      !method->trampoline << layout->jit_arch_eh_bit |
                      method->trampoline << layout->jit_trampoline_bit |

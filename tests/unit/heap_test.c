@@ -34,7 +34,7 @@ static char *describe(FakeHeap *heap)
     g_autofree HeapCensusRow *rows = heap_census(graph);
     const GArray *list = heap_paths_groups(graph->paths);
     const HeapGroup *groups = (HeapGroup *)list->data;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (guint i = 0; i < list->len; i++)
         if (groups[i].type) {
             append_path(text, groups, i);
@@ -54,7 +54,7 @@ static char *describe(FakeHeap *heap)
 
 static uint64_t leaf_in(FakeHeap *heap, HeapSpace space, const char *name)
 {
-    return fake_heap_object(heap, space, fake_heap_class(heap, name, ""), 0, NULL);
+    return fake_heap_object(heap, space, fake_heap_class(heap, name, ""), 0, nullptr);
 }
 
 START_TEST(paths_fold_chains_and_collections)

@@ -10,7 +10,7 @@ extern const UnitSuite *const __start_unit_suites[], *const __stop_unit_suites[]
 
 int main(void)
 {
-    SRunner *runner = srunner_create(NULL);
+    SRunner *runner = srunner_create(nullptr);
     for (const UnitSuite *const *entry = __start_unit_suites; entry < __stop_unit_suites; entry++) {
         Suite *suite = suite_create((*entry)->name);
         TCase *tests = tcase_create((*entry)->name);

@@ -54,8 +54,8 @@ END_TEST
 START_TEST(lookup_agrees_with_the_list_that_was_printed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-    g_autoptr(GString) text = g_string_new(NULL);
-    uint64_t inode_at[256] = {0};
+    g_autoptr(GString) text = g_string_new(nullptr);
+    uint64_t inode_at[256] = {};
     for (uint64_t start = 0, end; start < G_N_ELEMENTS(inode_at) - 8; start = end) {
         end = start + g_rand_int_range(random, 1, 8);
         if (g_rand_boolean(random))

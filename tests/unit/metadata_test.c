@@ -100,16 +100,16 @@ START_TEST(type_arguments_are_substituted)
 {
     g_autoptr(FakeMetadata) fake = box_metadata(_i);
     g_autoptr(Tables) tables = fake_metadata_tables(fake);
-    TypeArguments given = {(char *[]){"T_REF", NULL}, (char *[]){"long", NULL}};
-    assert_name(tables, TOKEN(TABLE_METHOD_DEF, 1), NULL, "Ns.Outer/Box`1:Put<U> (T,U[]&)");
+    TypeArguments given = {(char *[]){"T_REF", nullptr}, (char *[]){"long", nullptr}};
+    assert_name(tables, TOKEN(TABLE_METHOD_DEF, 1), nullptr, "Ns.Outer/Box`1:Put<U> (T,U[]&)");
     assert_name(tables, TOKEN(TABLE_METHOD_DEF, 1), &given,
                 "Ns.Outer/Box`1<T_REF>:Put<long> (T_REF,long[]&)");
     assert_name(tables, TOKEN(TABLE_METHOD_SPEC, 1), &given,
                 "Ns.Outer/Box`1<int>:Put<long> (int,long[]&)");
-    assert_name(tables, TOKEN(TABLE_METHOD_SPEC, 1), NULL,
+    assert_name(tables, TOKEN(TABLE_METHOD_SPEC, 1), nullptr,
                 "Ns.Outer/Box`1<int>:Put<!!0> (int,!!0[]&)");
     ck_assert_ptr_null(method_name_read(tables, TOKEN(TABLE_MEMBER_REF, 1), &given));
-    given.of_class = (char *[]){NULL};
+    given.of_class = (char *[]){nullptr};
     ck_assert_ptr_null(method_name_read(tables, TOKEN(TABLE_METHOD_DEF, 1), &given));
 }
 END_TEST
@@ -136,7 +136,7 @@ START_TEST(token_without_a_method_has_no_name)
     const uint32_t tokens[] = {0, TOKEN(TABLE_METHOD_DEF, 0), TOKEN(TABLE_METHOD_DEF, 2),
                                TOKEN(TABLE_TYPE_DEF, 1), UINT32_MAX};
     for (size_t i = 0; i < G_N_ELEMENTS(tokens); i++)
-        ck_assert_ptr_null(method_name_read(tables, tokens[i], NULL));
+        ck_assert_ptr_null(method_name_read(tables, tokens[i], nullptr));
 }
 END_TEST
 
@@ -147,9 +147,9 @@ START_TEST(types_that_contain_themselves_have_no_name)
     FAKE_ROW(fake, TABLE_NESTED_CLASS, 1, 1);
     uint32_t spec = FAKE_ROW(fake, TABLE_TYPE_SPEC, FAKE_BLOB(fake, ELEMENT_CLASS, TYPE_SPEC(1)));
     g_autoptr(Tables) tables = fake_metadata_tables(fake);
-    ck_assert_ptr_null(type_name_of_token(tables, nested, NULL));
+    ck_assert_ptr_null(type_name_of_token(tables, nested, nullptr));
     ck_assert_ptr_null(type_name_namespace(tables, nested));
-    ck_assert_ptr_null(type_name_of_token(tables, spec, NULL));
+    ck_assert_ptr_null(type_name_of_token(tables, spec, nullptr));
 }
 END_TEST
 
@@ -162,9 +162,9 @@ START_TEST(type_that_doubles_at_each_level_is_refused)
                         FAKE_BLOB(fake, ELEMENT_FNPTR, 0, 1, ELEMENT_CLASS, TYPE_SPEC(row),
                                   ELEMENT_CLASS, TYPE_SPEC(row)));
     g_autoptr(Tables) tables = fake_metadata_tables(fake);
-    g_autofree char *small = type_name_of_token(tables, TOKEN(TABLE_TYPE_SPEC, 5), NULL);
+    g_autofree char *small = type_name_of_token(tables, TOKEN(TABLE_TYPE_SPEC, 5), nullptr);
     ck_assert_str_eq(small, "*()");
-    ck_assert_ptr_null(type_name_of_token(tables, last, NULL));
+    ck_assert_ptr_null(type_name_of_token(tables, last, nullptr));
 }
 END_TEST
 
@@ -194,7 +194,7 @@ END_TEST
 START_TEST(assembly_outlives_the_memory_it_was_read_from)
 {
     GByteArray *file = box_assembly();
-    g_autoptr(Assembly) assembly = read_from_memory(file, file->len, NULL);
+    g_autoptr(Assembly) assembly = read_from_memory(file, file->len, nullptr);
     g_byte_array_unref(file);
     ck_assert_str_eq(assembly_name(assembly), "Box.netmodule");
     ck_assert_str_eq(assembly_mvid(assembly), "33323130-3534-3736-3839-616263646566");
@@ -207,7 +207,7 @@ START_TEST(assembly_cut_anywhere_is_refused_with_a_reason)
 {
     g_autoptr(GByteArray) file = box_assembly();
     for (size_t readable = 0; readable < file->len; readable++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         ck_assert_ptr_null(read_from_memory(file, readable, &error));
         ck_assert_ptr_nonnull(error);
     }
@@ -221,7 +221,7 @@ START_TEST(damaged_assembly_is_refused_or_read_within_bounds)
     for (int round = 0; round < 2000; round++) {
         g_autoptr(GByteArray) file = box_assembly();
         damage_bytes(file, random);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(Assembly) assembly = read_from_memory(file, file->len, &error);
         ck_assert(!assembly != !error);
         if (!assembly)

@@ -104,7 +104,7 @@ START_TEST(each_rule_holds_from_its_advance_to_the_next)
         encoder.rule = FRAMELESS_RULE;
         encoder.remembered = encoder.rule;
         struct unwind_rule rules[STEPS];
-        uint32_t starts[STEPS + 1] = {0};
+        uint32_t starts[STEPS + 1] = {};
         for (int step = 0; step < STEPS; step++) {
             emit_change(&encoder);
             rules[step] = encoder.rule;

@@ -252,7 +252,7 @@ START_TEST(damage_gives_a_well_formed_name_or_none)
         mono_runtime_forget(runtime);
         g_autoptr(MonoMethodInfo) info = mono_method_describe(runtime, memory, method);
         ck_assert(!info || g_str_has_suffix(info->full_name, ")"));
-        named += info != NULL;
+        named += info != nullptr;
     }
     ck_assert(named > 0 && named < 1000);
 }

@@ -11,7 +11,7 @@ static uint64_t key(const char *text)
 static PathLikeness likeness(const char *text)
 {
     glong length;
-    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, &length, NULL);
+    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, nullptr, &length, nullptr);
     return path_likeness(units, length);
 }
 
@@ -49,8 +49,8 @@ START_TEST(keys_are_equal_just_when_canonical_names_are)
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     for (int round = 0; round < 2000; round++) {
         g_autofree char *a = random_path(random), *b = random_path(random);
-        g_autofree char *canonical_a = g_canonicalize_filename(a, NULL);
-        g_autofree char *canonical_b = g_canonicalize_filename(b, NULL);
+        g_autofree char *canonical_a = g_canonicalize_filename(a, nullptr);
+        g_autofree char *canonical_b = g_canonicalize_filename(b, nullptr);
         ck_assert_uint_eq(key(a), key(canonical_a));
         ck_assert_int_eq(key(a) == key(b), g_str_equal(canonical_a, canonical_b));
     }

@@ -40,10 +40,10 @@ END_TEST
 /* Overlapping, empty and nameless lines, fed in random pieces, against a name for each byte. */
 START_TEST(the_last_line_that_covers_an_address_wins)
 {
-    static const char *const names[] = {NULL, "a", "b", "c", "d", "e"};
+    static const char *const names[] = {nullptr, "a", "b", "c", "d", "e"};
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-    g_autoptr(GString) text = g_string_new(NULL);
-    const char *name_at[1024] = {0};
+    g_autoptr(GString) text = g_string_new(nullptr);
+    const char *name_at[1024] = {};
     for (int i = 0; i < 100; i++) {
         int start = g_rand_int_range(random, 0, 960), size = g_rand_int_range(random, 0, 64);
         const char *name = names[g_rand_int_range(random, 0, G_N_ELEMENTS(names))];

@@ -22,7 +22,7 @@ static File file_new(void)
 static Profile *read_back(const File *file)
 {
     Profile *profile = profile_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     ck_assert_msg(recording_read(profile, file->path, &error), "%s", error ? error->message : "");
     return profile;
 }
@@ -30,7 +30,7 @@ static Profile *read_back(const File *file)
 static void assert_refused(const File *file, const char *message)
 {
     g_autoptr(Profile) profile = profile_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     ck_assert(!recording_read(profile, file->path, &error));
     ck_assert_msg(strstr(error->message, message), "%s", error->message);
 }
@@ -117,9 +117,9 @@ START_TEST(what_is_written_is_read)
         grow(expected, seed, rows[_i]);
         profile_add_figure(written, "heap", "pause", 5);
         profile_add_figure(expected, "heap", "pause", 5);
-        ck_assert(recording_writer_flush(writer, written, NULL));
+        ck_assert(recording_writer_flush(writer, written, nullptr));
     }
-    ck_assert(recording_writer_finish(writer, written, NULL));
+    ck_assert(recording_writer_finish(writer, written, nullptr));
     g_autoptr(Profile) read = read_back(&file);
     ck_assert_str_eq(only_notice(read), "");
     ck_assert_uint_eq(profile_figure(read, "heap", "pause"), 15);
@@ -138,7 +138,7 @@ START_TEST(a_file_cut_or_damaged_anywhere_gives_its_whole_chunks)
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         profile_add_sample(profile, EVENT_CPU, &(Sample){.time = i, .value = 1});
         ck_assert((i + 1 < G_N_ELEMENTS(ends) ? recording_writer_flush
-                                              : recording_writer_finish)(writer, profile, NULL));
+                                              : recording_writer_finish)(writer, profile, nullptr));
         ends[i] = lseek(file.fd, 0, SEEK_CUR);
     }
     ck_assert_int_eq(pwrite(file.fd, "junk", 4, ends[2] - 4), 4);
@@ -173,8 +173,8 @@ START_TEST(a_restart_joins_threads_and_adds_up_losses)
         profile_add_sample(profile, EVENT_GC, &(Sample){.thread = lasting, .label = label});
         profile_add_loss(profile, EVENT_GC, "full", part);
         profile_info(profile)->taken[EVENT_GC] = 10 * part;
-        ck_assert(
-            (part == 1 ? recording_writer_flush : recording_writer_finish)(writer, profile, NULL));
+        ck_assert((part == 1 ? recording_writer_flush : recording_writer_finish)(writer, profile,
+                                                                                 nullptr));
         recording_writer_restart(writer);
     }
     g_autoptr(Profile) read = read_back(&file);
@@ -224,7 +224,7 @@ static File file_with_column(bool stacks, uint32_t rows, size_t index, int64_t v
     samples.table = &table;
     Mprof__Chunk first = MPROF__CHUNK__INIT, chunk = MPROF__CHUNK__INIT;
     first.stacks = &root;
-    chunk.stacks = stacks ? &table : NULL;
+    chunk.stacks = stacks ? &table : nullptr;
     chunk.n_samples = !stacks;
     chunk.samples = (Mprof__Samples *[]){&samples};
     uint8_t packed[256];
@@ -288,7 +288,7 @@ START_TEST(strings_are_made_valid_and_bounded)
                      "a\xef\xbf\xbd");
     g_autofree char *invalid = g_strnfill(3 * PROFILE_LONGEST_STRING, '\xff');
     const char *kept = profile_string(profile, profile_add_string(profile, invalid));
-    ck_assert(g_utf8_validate(kept, -1, NULL));
+    ck_assert(g_utf8_validate(kept, -1, nullptr));
     ck_assert_uint_eq(strlen(kept), PROFILE_LONGEST_STRING / 3 * 3);
 }
 END_TEST

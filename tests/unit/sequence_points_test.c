@@ -26,7 +26,7 @@ START_TEST(any_order_gives_what_a_scan_gives)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     g_autoptr(GByteArray) stream = g_byte_array_new();
-    int il[POINTS + 1] = {0}, native[POINTS + 1] = {0};
+    int il[POINTS + 1] = {}, native[POINTS + 1] = {};
     for (int i = 1; i <= POINTS; i++) {
         il[i] = g_rand_int_range(random, 0, 20000);
         native[i] = i * 20 + g_rand_int_range(random, 0, 90);

@@ -76,9 +76,10 @@ static SourceLines *open_lines(int format, const GByteArray *bytes, const uint8_
 static void assert_line(SourceLines *lines, uint32_t il_offset, const char *expected_file,
                         uint32_t expected_line)
 {
-    const char *file = NULL;
+    const char *file = nullptr;
     uint32_t line = 0;
-    ck_assert(source_lines_find(lines, METHOD, il_offset, &file, &line) == (expected_file != NULL));
+    ck_assert(source_lines_find(lines, METHOD, il_offset, &file, &line) ==
+              (expected_file != nullptr));
     ck_assert_pstr_eq(file, expected_file);
     ck_assert_uint_eq(line, expected_line);
 }
@@ -87,7 +88,7 @@ START_TEST(hidden_code_joins_the_line_before_it)
 {
     g_autoptr(GByteArray) bytes = formats[_i].bytes();
     g_autoptr(SourceLines) lines = open_lines(_i, bytes, FAKE_ID);
-    assert_line(lines, 1, NULL, 0);
+    assert_line(lines, 1, nullptr, 0);
     assert_line(lines, 2, "src/A.cs", 10);
     assert_line(lines, 8, "src/A.cs", 10);
     assert_line(lines, 29, "src/A.cs", 7);

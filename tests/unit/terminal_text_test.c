@@ -26,12 +26,12 @@ START_TEST(any_text_fits_any_width)
     static const char *const pieces[] = {"a", ".", ":", " (", ")", "測", "\xcc\x81", "\xff", "\t"};
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
     for (int round = 0; round < 3000; round++) {
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         for (int i = g_rand_int_range(dice, 0, 30); i; i--)
             g_string_append(text, pieces[g_rand_int_range(dice, 0, G_N_ELEMENTS(pieces))]);
         size_t width = g_rand_int_range(dice, 0, 30);
         g_autofree char *fitted = terminal_text_fit(text->str, width);
-        ck_assert(g_utf8_validate(fitted, -1, NULL) && terminal_text_width(fitted) <= width);
+        ck_assert(g_utf8_validate(fitted, -1, nullptr) && terminal_text_width(fitted) <= width);
     }
 }
 END_TEST

@@ -350,7 +350,7 @@ END_TEST
 UNIT_SUITE(unwind)
 {
     const int all = G_N_ELEMENTS(versions);
-    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_checked_fixture(tests, set_up, nullptr);
     tcase_add_loop_test(tests, a_method_is_left_from_each_step_of_its_prologue_and_epilog, 0,
                         2 * all);
     tcase_add_test(tests, a_register_is_found_at_the_bottom_of_a_very_large_frame);

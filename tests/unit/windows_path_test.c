@@ -12,22 +12,22 @@ static WindowsPaths *paths;
 
 static void make(const char *name)
 {
-    g_autofree char *path = g_build_filename(top, name, NULL);
+    g_autofree char *path = g_build_filename(top, name, nullptr);
     g_autofree char *folder = g_path_get_dirname(path);
     ck_assert_int_eq(g_mkdir_with_parents(folder, 0700), 0);
-    ck_assert(g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    ck_assert(g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, nullptr));
 }
 
 static void set_up(void)
 {
-    top = g_dir_make_tmp("windows-path-XXXXXX", NULL);
-    proc = proc_open(getpid(), NULL);
+    top = g_dir_make_tmp("windows-path-XXXXXX", nullptr);
+    proc = proc_open(getpid(), nullptr);
     paths = windows_paths_new();
     make("Data/Maps/One.txt");
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+static int remove_entry(const char *path, [[maybe_unused]] const struct stat *status,
+                        [[maybe_unused]] int type, [[maybe_unused]] struct FTW *place)
 {
     return remove(path);
 }
@@ -43,31 +43,31 @@ static void tear_down(void)
 /* Both paths are below `top`. */
 static void check(const char *asked, bool folder_only, const char *expected)
 {
-    g_autofree char *path = g_strconcat(top, "/", asked, NULL);
+    g_autofree char *path = g_strconcat(top, "/", asked, nullptr);
     g_autofree char *found = windows_paths_find(paths, proc, path, folder_only, g_get_real_time());
-    ck_assert_pstr_eq(found ? found + strlen(top) + 1 : NULL, expected);
+    ck_assert_pstr_eq(found ? found + strlen(top) + 1 : nullptr, expected);
 }
 
 START_TEST(only_a_difference_of_spelling_is_reported)
 {
     check("DATA\\maps/one.TXT", false, "Data/Maps/One.txt");
     check("data\\nowhere\\..\\.\\maps\\", false, "Data/Maps");
-    check("Data/Maps/One.txt", false, NULL);
-    check("Data//Maps/./One.txt", false, NULL);
-    check("data/maps/two.txt", false, NULL);
-    check("data/maps/one.txt/below", false, NULL);
+    check("Data/Maps/One.txt", false, nullptr);
+    check("Data//Maps/./One.txt", false, nullptr);
+    check("data/maps/two.txt", false, nullptr);
+    check("data/maps/one.txt/below", false, nullptr);
     check("data/maps/two.txt", true, "Data/Maps");
-    check("Data/Maps/two.txt", true, NULL);
+    check("Data/Maps/two.txt", true, nullptr);
 }
 END_TEST
 
 START_TEST(a_drive_or_a_leading_backslash_starts_at_the_root)
 {
-    g_autofree char *with_drive = g_strconcat("d:", top, "\\data", NULL);
-    g_autofree char *rooted = g_strdelimit(g_strconcat(top, "/data", NULL), "/", '\\');
+    g_autofree char *with_drive = g_strconcat("d:", top, "\\data", nullptr);
+    g_autofree char *rooted = g_strdelimit(g_strconcat(top, "/data", nullptr), "/", '\\');
     check(with_drive, false, "Data");
     check(rooted, false, "Data");
-    check("C:\\data", false, NULL);
+    check("C:\\data", false, nullptr);
 }
 END_TEST
 
@@ -76,7 +76,7 @@ START_TEST(names_are_compared_one_character_at_a_time)
     make("Straße/Ünï");
     make("\xff-Raw");
     check("STRAßE/üNÏ", false, "Straße/Ünï");
-    check("STRASSE/üNÏ", false, NULL);
+    check("STRASSE/üNÏ", false, nullptr);
     check("\xff-raw", false, "\xff-Raw");
 }
 END_TEST
@@ -93,7 +93,7 @@ END_TEST
 
 START_TEST(a_listing_does_not_hide_a_new_file)
 {
-    check("Data/two.txt", false, NULL);
+    check("Data/two.txt", false, nullptr);
     make("Data/Two.txt");
     g_usleep(G_USEC_PER_SEC / 2); /* longer than a listing is kept for having been slow */
     check("Data/two.txt", false, "Data/Two.txt");
@@ -102,10 +102,10 @@ END_TEST
 
 START_TEST(links_that_multiply_the_ways_end_the_search)
 {
-    g_autofree char *lower = g_build_filename(top, "a", NULL);
-    g_autofree char *upper = g_build_filename(top, "A", NULL);
+    g_autofree char *lower = g_build_filename(top, "a", nullptr);
+    g_autofree char *upper = g_build_filename(top, "A", nullptr);
     ck_assert(symlink(".", lower) == 0 && symlink(".", upper) == 0);
-    check("a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/nothing", false, NULL);
+    check("a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/a/nothing", false, nullptr);
 }
 END_TEST
 

@@ -46,7 +46,7 @@ static uint64_t in_file(const char *symbol)
 
 static ElfFile *open_self(void)
 {
-    return elf_file_open(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self", NULL);
+    return elf_file_open(open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self", nullptr);
 }
 
 static void check_argument(struct probe_argument argument, int kind, int reg, int64_t value)

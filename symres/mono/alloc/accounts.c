@@ -19,9 +19,12 @@ enum {
     LONGEST_WAIT = 5, /* settlements */
 };
 
+#define LEAST_DOUBT 0.1 /* of code that probes did not slow, against 1 for code at half speed */
+
 /* Consecutive stretches of an account, which are scaled together. */
 typedef struct {
-    double counted, sampled, doubt, scale;
+    double counted, sampled, doubt, scale, most_scale;
+    double shifted; /* `sampled`, with each sample's bytes times its shift_of() */
     unsigned rate, samples;
 } Phase;
 
@@ -41,7 +44,7 @@ typedef struct {
 
 struct AllocAccounts {
     GHashTable *by_key;
-    GPtrArray *booked; /* the Stretch of each sample, or NULL */
+    GPtrArray *booked; /* the Stretch of each sample, or nullptr */
     double spare[RATES];
     unsigned waited[RATES];
 };
@@ -61,7 +64,7 @@ static void account_free(void *data)
 AllocAccounts *alloc_accounts_new(void)
 {
     AllocAccounts *accounts = g_new0(AllocAccounts, 1);
-    accounts->by_key = g_hash_table_new_full(NULL, NULL, NULL, account_free);
+    accounts->by_key = g_hash_table_new_full(nullptr, nullptr, nullptr, account_free);
     accounts->booked = g_ptr_array_new();
     return accounts;
 }
@@ -92,7 +95,7 @@ static Account *find_account(AllocAccounts *accounts, AllocGain gain)
 static Stretch *find_stretch(Account *account, unsigned reading)
 {
     GPtrArray *stretches = account->stretches;
-    Stretch *stretch = stretches->len ? stretches->pdata[stretches->len - 1] : NULL;
+    Stretch *stretch = stretches->len ? stretches->pdata[stretches->len - 1] : nullptr;
     if (!stretch || stretch->reading != reading) {
         stretch = g_new0(Stretch, 1);
         stretch->reading = reading;
@@ -107,10 +110,10 @@ void alloc_accounts_count(AllocAccounts *accounts, AllocGain gain)
     find_stretch(find_account(accounts, gain), gain.reading)->counted += gain.bytes;
 }
 
-/* The more that probes slowed its thread, the further a weight can fall short. */
+/* The cost of a hit is known only roughly, and so is the part of a weight that makes up for it. */
 static double doubt_of(const AllocSample *sample)
 {
-    return MAX(sample->dilation, 1);
+    return MAX(sample->dilation - 1, 0) + LEAST_DOUBT;
 }
 
 void alloc_accounts_book(AllocAccounts *accounts, AllocGain gain, const GArray *samples,
@@ -147,7 +150,7 @@ static void split_into_phases(const Account *account, GArray *phases)
  * open a window, takes the CPU from the target. */
 static double usual_scale(const GArray *phases)
 {
-    const Phase *fullest = NULL;
+    const Phase *fullest = nullptr;
     FOR_EACH_PHASE(phases)
     {
         if (phase->sampled > 0 && (!fullest || phase->samples > fullest->samples))
@@ -162,18 +165,18 @@ static bool is_near(const Phase *phase, unsigned rate)
 }
 
 /* Bytes that their own phase has too few samples for go to those of about the same rate. */
-static void spread_spare(double *spare, unsigned rate, GArray *phases, double most_scale)
+static void spread_spare(double *spare, unsigned rate, GArray *phases)
 {
     double room = 0;
     FOR_EACH_PHASE(phases)
     {
-        room += is_near(phase, rate) ? (most_scale - phase->scale) * phase->sampled : 0;
+        room += is_near(phase, rate) ? (phase->most_scale - phase->scale) * phase->sampled : 0;
     }
     double spread = MIN(*spare, room);
     FOR_EACH_PHASE(phases)
     {
         if (spread > 0 && is_near(phase, rate))
-            phase->scale += (most_scale - phase->scale) * spread / room;
+            phase->scale += (phase->most_scale - phase->scale) * spread / room;
     }
     *spare -= spread;
 }
@@ -184,36 +187,59 @@ static GArray *scale_phases(AllocAccounts *accounts)
     GHashTableIter each;
     void *account;
     for (g_hash_table_iter_init(&each, accounts->by_key);
-         g_hash_table_iter_next(&each, NULL, &account);)
+         g_hash_table_iter_next(&each, nullptr, &account);)
         split_into_phases(account, phases);
-    double most_scale = MOST_SCALE * usual_scale(phases);
+    double usual = usual_scale(phases);
     FOR_EACH_PHASE(phases)
     {
-        phase->scale = phase->sampled > 0 ? MIN(phase->counted / phase->sampled, most_scale) : 0;
+        if (phase->sampled > 0) {
+            /* Code that probes slowed may lack far more than the fullest phase does. */
+            phase->most_scale = MOST_SCALE * MAX(usual, 1 + phase->doubt / phase->sampled);
+            phase->scale = MIN(phase->counted / phase->sampled, phase->most_scale);
+        }
         accounts->spare[phase->rate] += phase->counted - phase->scale * phase->sampled;
     }
     for (unsigned rate = 0; rate < RATES; rate++)
-        spread_spare(&accounts->spare[rate], rate, phases, most_scale);
+        spread_spare(&accounts->spare[rate], rate, phases);
     return phases;
 }
 
-/* What a phase's samples lack goes to them by their doubt. */
-static double scale_in_phase(const AllocSample *sample, const Phase *phase)
+/* What a phase's samples have too little or too much of is shared out by their doubt. */
+static double shift_of(const AllocSample *sample, const Phase *phase)
 {
-    if (phase->scale <= 1)
-        return phase->scale;
-    return 1 + (phase->scale - 1) * doubt_of(sample) * phase->sampled / phase->doubt;
+    double part = doubt_of(sample) * phase->sampled / phase->doubt;
+    return phase->scale > 1 ? 1 + (phase->scale - 1) * part
+                            : 1 / (1 + (1 / phase->scale - 1) * part);
+}
+
+/* nullptr if the sample is not booked. */
+static Phase *phase_of(const AllocAccounts *accounts, const GArray *phases, guint index)
+{
+    const Stretch *stretch = accounts->booked->pdata[index];
+    return stretch ? &g_array_index(phases, Phase, stretch->phase) : nullptr;
+}
+
+static void scale_samples(const AllocAccounts *accounts, const GArray *phases, AllocSample *samples)
+{
+    for (guint i = 0; i < accounts->booked->len; i++) {
+        Phase *phase = phase_of(accounts, phases, i);
+        if (phase) {
+            samples[i].bytes *=
+                phase->scale > 0 && phase->doubt > 0 ? shift_of(&samples[i], phase) : 0;
+            phase->shifted += samples[i].bytes * samples[i].rounding;
+        }
+    }
+    for (guint i = 0; i < accounts->booked->len; i++) {
+        const Phase *phase = phase_of(accounts, phases, i);
+        if (phase && phase->shifted > 0)
+            samples[i].bytes *= phase->scale * phase->sampled / phase->shifted;
+    }
 }
 
 double alloc_accounts_settle(AllocAccounts *accounts, GArray *samples, bool last)
 {
     g_autoptr(GArray) phases = scale_phases(accounts);
-    for (guint i = 0; i < accounts->booked->len; i++) {
-        const Stretch *stretch = accounts->booked->pdata[i];
-        AllocSample *sample = &g_array_index(samples, AllocSample, i);
-        if (stretch)
-            sample->bytes *= scale_in_phase(sample, &g_array_index(phases, Phase, stretch->phase));
-    }
+    scale_samples(accounts, phases, (AllocSample *)samples->data);
     g_hash_table_remove_all(accounts->by_key);
     g_ptr_array_set_size(accounts->booked, 0);
 

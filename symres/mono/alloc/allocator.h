@@ -18,6 +18,7 @@ typedef struct {
     uint64_t size_map;     /* for each size in bytes, the room that it takes */
     uint8_t size_map_entry;
     uint8_t allocated_unit, size_map_unit; /* in bytes */
+    bool rounds_lists;                     /* the size map holds for a thread's free lists too */
 } BoehmCounters;
 
 /* Addresses are the file's. */

@@ -36,8 +36,8 @@ AllocBlame *alloc_blame_new(AllocCycles *cycles)
 {
     AllocBlame *blame = g_new0(AllocBlame, 1);
     blame->cycles = cycles;
-    blame->kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    blame->share_numbers = g_hash_table_new(NULL, NULL);
+    blame->kinds = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
+    blame->share_numbers = g_hash_table_new(nullptr, nullptr);
     return blame;
 }
 
@@ -85,7 +85,7 @@ static void add_step(AllocBlame *blame, const AllocSample *sample, AllocStep ste
 static const AllocStep *pick_neighbour(AllocBlame *blame, const AllocSample *sample,
                                        const AllocObject *kind)
 {
-    return sample->recurrent ? alloc_cycles_pick(blame->cycles, sample, kind) : NULL;
+    return sample->recurrent ? alloc_cycles_pick(blame->cycles, sample, kind) : nullptr;
 }
 
 static void assign_parts(AllocBlame *blame, const AllocSample *sample)
@@ -115,7 +115,7 @@ static void assign_sample(AllocBlame *blame, const AllocSample *sample)
         assign_parts(blame, sample);
         return;
     }
-    const AllocStep *step = sample->refills ? pick_neighbour(blame, sample, NULL) : NULL;
+    const AllocStep *step = sample->refills ? pick_neighbour(blame, sample, nullptr) : nullptr;
     add_step(blame, sample, step ? *step : (AllocStep){sample->object, sample->stack},
              sample->bytes);
 }
@@ -165,7 +165,7 @@ static void close_kind(AllocBlame *blame, Kind *kind, double sample_bytes, bool 
         return;
     if (!taken)
         add_share(blame, share);
-    kind->unassigned = (AllocShare){0};
+    kind->unassigned = (AllocShare){};
     kind->waited = 0;
 }
 
@@ -182,7 +182,8 @@ GArray *alloc_blame_assign(AllocBlame *blame, const GArray *samples, bool last)
     assign_to_witnesses(blame, samples);
     GHashTableIter each;
     void *kind;
-    for (g_hash_table_iter_init(&each, blame->kinds); g_hash_table_iter_next(&each, NULL, &kind);)
+    for (g_hash_table_iter_init(&each, blame->kinds);
+         g_hash_table_iter_next(&each, nullptr, &kind);)
         close_kind(blame, kind, bytes > 0 ? squares / bytes : 0, last);
     g_hash_table_remove_all(blame->share_numbers);
     return g_steal_pointer(&blame->shares);
@@ -192,7 +193,8 @@ void alloc_blame_forget_stacks(AllocBlame *blame)
 {
     GHashTableIter each;
     void *kind;
-    for (g_hash_table_iter_init(&each, blame->kinds); g_hash_table_iter_next(&each, NULL, &kind);)
+    for (g_hash_table_iter_init(&each, blame->kinds);
+         g_hash_table_iter_next(&each, nullptr, &kind);)
         ((Kind *)kind)->last_stack = 0;
     alloc_cycles_clear(blame->cycles);
 }

@@ -130,7 +130,7 @@ AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *whole, uint64_t ti
     clear_trace(trace);
     if (period)
         g_array_set_size(steps, period);
-    *trace = (Trace){g_array_ref(steps), g_hash_table_new(NULL, NULL), time, period};
+    *trace = (Trace){g_array_ref(steps), g_hash_table_new(nullptr, nullptr), time, period};
     for (guint i = 0; i < steps->len; i++) {
         g_hash_table_add(trace->keys, GUINT_TO_POINTER(step_at(steps, i)->stack));
         g_hash_table_add(trace->keys, step_key(*step_at(steps, i)));
@@ -184,14 +184,14 @@ static const AllocStep *pick_step(const Trace *trace, const AllocObject *kind, d
     for (guint i = 0; i < trace->steps->len; i++)
         if ((left -= bytes_of_kind(step_at(trace->steps, i), kind)) < 0)
             return step_at(trace->steps, i);
-    return NULL;
+    return nullptr;
 }
 
 const AllocStep *alloc_cycles_pick(AllocCycles *cycles, const AllocSample *sample,
                                    const AllocObject *kind)
 {
     double fraction = g_rand_double(cycles->random);
-    const AllocStep *picked = NULL;
+    const AllocStep *picked = nullptr;
     uint64_t least = STALE;
     for (unsigned age = 1; age <= TRACES; age++) {
         const Trace *trace = &cycles->traces[(cycles->next - age) % TRACES];
@@ -200,7 +200,7 @@ const AllocStep *alloc_cycles_pick(AllocCycles *cycles, const AllocSample *sampl
         const AllocStep *step = pick_step(trace, kind, fraction);
         if (step) {
             /* Outside an exact cycle, a free list's samples are as good as a trace, and more. */
-            picked = trace->exact || sample->parts ? step : NULL;
+            picked = trace->exact || sample->parts ? step : nullptr;
             least = milliseconds_apart(trace, sample);
         }
     }

@@ -33,7 +33,7 @@ AllocLoop alloc_cycles_add(AllocCycles *cycles, const GArray *trace, uint64_t ti
 bool alloc_cycles_explain(const AllocCycles *cycles, const AllocSample *sample);
 
 /* A step, picked by its bytes, of the trace nearest in time that has the sample's stack and an
- * object of this `kind`, which may be NULL for any. NULL if there is no such trace. */
+ * object of this `kind`, which may be nullptr for any. nullptr if there is no such trace. */
 const AllocStep *alloc_cycles_pick(AllocCycles *cycles, const AllocSample *sample,
                                    const AllocObject *kind);
 

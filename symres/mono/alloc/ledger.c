@@ -58,7 +58,7 @@ AllocLedger *alloc_ledger_new(void)
 {
     AllocLedger *ledger = g_new0(AllocLedger, 1);
     ledger->samples = samples_new();
-    ledger->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ledger->threads = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     ledger->accounts = alloc_accounts_new();
     return ledger;
 }
@@ -131,7 +131,7 @@ static bool is_absurd(const AllocLedger *ledger, const AllocCounts *counts, uint
     return fabs(gain) > MOST_BYTES_AT_ONCE + (double)(now - ledger->counted_at) * MOST_BYTES_PER_NS;
 }
 
-static gboolean has_gone(G_GNUC_UNUSED void *thread_pointer, void *value, void *data)
+static gboolean has_gone([[maybe_unused]] void *thread_pointer, void *value, void *data)
 {
     AllocLedger *ledger = data;
     const Thread *thread = value;
@@ -178,7 +178,7 @@ static void book_gains(AllocLedger *ledger, double total, uint64_t elapsed)
     GHashTableIter each;
     void *value;
     for (g_hash_table_iter_init(&each, ledger->threads);
-         g_hash_table_iter_next(&each, NULL, &value);) {
+         g_hash_table_iter_next(&each, nullptr, &value);) {
         Thread *thread = value;
         repay(thread);
         if (thread->gain * MAJOR_SHARE > total &&
@@ -235,7 +235,7 @@ void alloc_ledger_count(AllocLedger *ledger, const AllocCounts *counts, uint64_t
 }
 
 /* An allocation that failed is never counted, and must not swallow those that follow. */
-static void write_off(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *unused)
+static void write_off([[maybe_unused]] void *key, void *value, [[maybe_unused]] void *unused)
 {
     Thread *thread = value;
     thread->debt = thread->overdue ? 0 : thread->debt;
@@ -245,8 +245,8 @@ static void write_off(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *
 GArray *alloc_ledger_settle(AllocLedger *ledger, bool last, double *unseen)
 {
     *unseen = alloc_accounts_settle(ledger->accounts, ledger->samples, last);
-    g_hash_table_foreach(ledger->threads, write_off, NULL);
-    write_off(NULL, &ledger->rest, NULL);
+    g_hash_table_foreach(ledger->threads, write_off, nullptr);
+    write_off(nullptr, &ledger->rest, nullptr);
     charge(ledger, false);
     ledger->windowed = ledger->booked = 0;
     GArray *samples = ledger->samples;

@@ -24,7 +24,7 @@ AllocObjects *alloc_objects_new(AllocClassNamer *namer, void *context)
     *objects = (AllocObjects){.namer = namer,
                               .context = context,
                               .names = g_string_chunk_new(MEMORY_PAGE_SIZE),
-                              .types = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                              .types = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     return objects;
 }
 
@@ -49,7 +49,7 @@ void alloc_objects_forget(AllocObjects *objects)
 const char *alloc_objects_class_name(AllocObjects *objects, uint64_t klass)
 {
     const char *name = objects->namer(objects->context, klass);
-    return name ? g_string_chunk_insert_const(objects->names, name) : NULL;
+    return name ? g_string_chunk_insert_const(objects->names, name) : nullptr;
 }
 
 static const HeapType *find_type(AllocObjects *objects, uint64_t vtable)
@@ -61,7 +61,7 @@ static const HeapType *find_type(AllocObjects *objects, uint64_t vtable)
     Memory *memory = objects->memory;
     HeapType type = {.klass = memory_read_u64(memory, vtable + layout->bpf.vtable_class)};
     if (!type.klass || !(type.name = alloc_objects_class_name(objects, type.klass)))
-        return NULL;
+        return nullptr;
     type.rank = memory_read_u8(memory, type.klass + layout->class_rank);
     type.shape = type.rank                            ? SHAPE_ARRAY
                  : strcmp(type.name, "System.String") ? SHAPE_FIXED
@@ -69,7 +69,7 @@ static const HeapType *find_type(AllocObjects *objects, uint64_t vtable)
     type.size = memory_read_u32(
         memory, type.klass + (type.rank ? CLASS_ELEMENT_SIZE : layout->class_instance_size));
     if (!type.rank && type.size < OBJECT_HEADER)
-        return NULL;
+        return nullptr;
     if (g_hash_table_size(objects->types) == MOST_TYPES)
         alloc_objects_forget(objects);
     HeapType *kept = g_memdup2(&type, sizeof type);
@@ -102,17 +102,17 @@ GArray *alloc_objects_walk(AllocObjects *objects, const uint64_t *buffer, size_t
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(AllocPart));
     *signature = 1;
     for (size_t at = 0; at < size;) {
-        uint64_t header[ARRAY_ELEMENTS / WORD] = {0};
+        uint64_t header[ARRAY_ELEMENTS / WORD] = {};
         memcpy(header, buffer + at / WORD, MIN(sizeof header, size - at));
         AllocObject object;
         if (!alloc_objects_read(objects, header, &object))
-            return NULL;
+            return nullptr;
         size_t room = stride ? stride : object.size;
         if (object.size > room || room > size - at)
-            return NULL;
+            return nullptr;
         add_to_part(parts, object);
         *signature = hash_mix(hash_mix(*signature, GPOINTER_TO_SIZE(object.name)), object.size);
         at += room;
     }
-    return parts->len ? g_steal_pointer(&parts) : NULL;
+    return parts->len ? g_steal_pointer(&parts) : nullptr;
 }

@@ -55,7 +55,7 @@ static double scatter(const Side *side)
 /* `count` if there is none. */
 static size_t find_cut(const AllocMix *mixes, size_t count)
 {
-    Side before = {0}, after = {0};
+    Side before = {}, after = {};
     for (size_t i = 0; i < count; i++)
         change_side(&after, &mixes[i], 1);
     unsigned windows = after.windows;

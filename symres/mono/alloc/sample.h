@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -27,7 +26,7 @@ static inline AllocPart *alloc_find_part(const GArray *parts, AllocObject kind)
     for (guint i = 0; i < parts->len; i++)
         if (alloc_same_kind(g_array_index(parts, AllocPart, i).first, kind))
             return &g_array_index(parts, AllocPart, i);
-    return NULL;
+    return nullptr;
 }
 
 /* An object that took a slow path, with its stack. */
@@ -64,7 +63,7 @@ typedef struct {
     uint64_t time;
     uint32_t tid;
     uint32_t stack;   /* 0 if the caller was not sampled */
-    const char *name; /* NULL if even the class is unknown */
+    const char *name; /* nullptr if even the class is unknown */
     double bytes, objects;
     bool exact;
 } AllocShare;

@@ -5,8 +5,8 @@
  * Under SGen they call sgen_try_alloc_obj_nolock and, if that fails, sgen_alloc_obj_nolock. These
  * two alone assert "*p == NULL". Under Boehm they call libgc, which is exported.
  *
- * Only the libgc that Mono used to bundle has slow paths that are known here. But no Boehm has a
- * managed allocator, so with any other, such as Unity's bdwgc, mono_gc_alloc_* see every object.
+ * Boehm's slow paths are known where threads have free lists of their own. But no Boehm has a
+ * managed allocator, so in any other build mono_gc_alloc_* see every object.
  */
 #include "symres/mono/alloc/sites.h"
 
@@ -58,11 +58,10 @@ static bool find_boehm(ElfFile *file, const GArray *allocators, AllocSites *foun
     if (x86_read_boehm_allocator(file, allocators, found))
         return true;
     g_array_set_size(found->sites, 0);
-    if (!find_each(file, allocators, found))
-        return false;
-    /* These probes slow a window so much that, with no count, totals come out several times low. */
-    x86_read_bdwgc_allocator(file, allocators, found);
-    return found->boehm.size_map;
+    /* With no count, totals come out several times low where probes slow a window much. */
+    return (x86_read_bdwgc_allocator(file, allocators, found) ||
+            find_each(file, allocators, found)) &&
+           found->boehm.size_map;
 }
 
 static AllocSites *find_with(FindSites *find, const MonoBinary *binary, ProbeSites *events,
@@ -78,7 +77,7 @@ static AllocSites *find_with(FindSites *find, const MonoBinary *binary, ProbeSit
     g_set_error(error, SYMRES_ERROR, 0, "cannot find this runtime's allocator: %s",
                 allocators->len ? "its code has an unfamiliar shape"
                                 : "it needs the profiler API of Mono 5.6 or later");
-    return NULL;
+    return nullptr;
 }
 
 AllocSites *alloc_sites_find(const MonoBinary *binary, ProbeSites *events, GError **error)
@@ -94,7 +93,7 @@ AllocSites *alloc_sites_find_each(const MonoBinary *binary, ProbeSites *events, 
 
 bool alloc_sites_see_each(const AllocSites *sites)
 {
-    return g_array_index(sites->sites, AllocSite, 0).role == ALLOC_ROLE_EACH;
+    return g_array_index(sites->sites, AllocSite, sites->sites->len - 1).role == ALLOC_ROLE_EACH;
 }
 
 void alloc_sites_free(AllocSites *sites)

@@ -59,7 +59,7 @@ static double dilation(double stall, double length)
 
 void alloc_window_scale(AllocWindow window, AllocSample *samples, size_t count)
 {
-    g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) runs = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     double hits = find_runs(samples, count, runs), whole = 0, parts = 0;
     for (AllocSample *sample = samples; sample < samples + count; sample++) {
         if (sample->steady)

@@ -52,7 +52,7 @@ GArray *array_list_read(Memory *memory, uint64_t list)
         g_array_set_size(slots, done + step);
         if (!memory_read(memory, array_list_slot(memory, list, done),
                          &g_array_index(slots, uint64_t, done), step * WORD))
-            return NULL;
+            return nullptr;
     }
     return g_steal_pointer(&slots);
 }

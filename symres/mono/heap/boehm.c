@@ -35,20 +35,20 @@ static GArray *sections_in(const uint64_t *words, size_t count)
         }
         g_array_set_size(ranges, 0);
     }
-    return NULL;
+    return nullptr;
 }
 
 GArray *boehm_heap_ranges(const MonoBinary *binary, uint64_t bias, Memory *memory, GError **error)
 {
     ElfFile *file = mono_binary_file(binary);
-    AddressRange export = {0}, bss = {0};
+    AddressRange export = {}, bss = {};
     elf_file_export(file, "mono_gc_get_heap_size", &export);
     elf_file_section(file, ".bss", &bss);
     uint64_t state = collector_first_variable(binary, bias, export.start + bias);
     size_t size =
         address_range_holds(bss, state - bias) ? MIN(bss.end + bias - state, SEARCH_LIMIT) : 0;
     g_autofree uint64_t *words = g_malloc(size);
-    GArray *ranges = NULL;
+    GArray *ranges = nullptr;
     for (int i = 0; i < TRIES && !ranges && size && memory_read(memory, state, words, size); i++)
         ranges = sections_in(words, size / sizeof *words);
     if (!ranges)

@@ -4,5 +4,5 @@
 #include "symres/memory.h"
 #include "symres/mono/binary.h"
 
-/* As AddressRange, in order; NULL, saying why, if the collector's table is not found. */
+/* As AddressRange, in order; nullptr, saying why, if the collector's table is not found. */
 GArray *boehm_heap_ranges(const MonoBinary *binary, uint64_t bias, Memory *memory, GError **error);

@@ -20,9 +20,9 @@ static const HeapType *type_at(const HeapCopy *copy, HeapTypes *types, uint32_t 
     HeapSlot slot;
     /* A free slot starts with a link to the next, which need not be read to be refused. */
     if (!object[0] || heap_copy_locate(copy, object[0], &slot))
-        return NULL;
+        return nullptr;
     const HeapType *type = heap_types_find(types, object[0]);
-    return type && heap_object_size(type, object) <= room ? type : NULL;
+    return type && heap_object_size(type, object) <= room ? type : nullptr;
 }
 
 /* A filler has -1 for its lock word, and its contents are stale. 0 for anything else. */
@@ -41,7 +41,7 @@ static void find_starts(uint8_t *starts, const HeapCopy *copy, HeapTypes *types,
         const uint64_t *object = &copy->words[place];
         uint64_t size = filler_size(object, types);
         const HeapType *type =
-            size ? NULL
+            size ? nullptr
                  : type_at(copy, types, place, MIN((end - place) * WORD, SMALL_OBJECT_LIMIT));
         if (type) {
             starts[place / CHAR_BIT] |= 1 << place % CHAR_BIT;

@@ -89,7 +89,7 @@ static void *transfer_pieces(void *data)
         if (!memory_read(transfer->memory, piece->address, piece->to, piece->size))
             transfer->failed = true;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool run(Transfer *transfer)
@@ -98,7 +98,7 @@ static bool run(Transfer *transfer)
     helpers = MIN(helpers, transfer->pieces->len / PIECES_PER_THREAD);
     GThread *threads[THREAD_LIMIT];
     for (guint i = 0; i < helpers; i++)
-        threads[i] = g_thread_try_new("copy", transfer_pieces, transfer, NULL);
+        threads[i] = g_thread_try_new("copy", transfer_pieces, transfer, nullptr);
     transfer_pieces(transfer);
     for (guint i = 0; i < helpers; i++)
         if (threads[i])
@@ -152,9 +152,9 @@ static const CopiedBlock *find_block(const HeapCopy *copy, uint64_t address)
 {
     uint64_t number = address / BLOCK_SIZE;
     const CopiedBlock *region =
-        number / REGION_BLOCKS < REGIONS ? copy->regions[number / REGION_BLOCKS] : NULL;
+        number / REGION_BLOCKS < REGIONS ? copy->regions[number / REGION_BLOCKS] : nullptr;
     return region && region[number % REGION_BLOCKS].object_size ? &region[number % REGION_BLOCKS]
-                                                                : NULL;
+                                                                : nullptr;
 }
 
 static bool locate_in_block(const CopiedBlock *block, uint32_t offset, HeapSlot *slot)

@@ -86,9 +86,9 @@ static GArray *from_word(uint64_t bits, uint32_t first_index)
 static GArray *from_memory(Memory *memory, uint64_t address, uint64_t count)
 {
     if (!count || count > BITMAP_WORD_LIMIT)
-        return NULL;
+        return nullptr;
     g_autofree uint64_t *words = g_new(uint64_t, count);
-    return memory_read(memory, address, words, count * WORD) ? from_bits(words, count, 0) : NULL;
+    return memory_read(memory, address, words, count * WORD) ? from_bits(words, count, 0) : nullptr;
 }
 
 static GArray *from_complex(const HeapTarget *target, Memory *memory, uint64_t descriptor)
@@ -134,7 +134,7 @@ GArray *descriptor_references(const HeapTarget *target, Memory *memory, uint64_t
     case FORM_PLAIN:
         return from_run(0, 0);
     default:
-        return NULL;
+        return nullptr;
     }
 }
 

@@ -14,7 +14,7 @@ bool descriptor_needs_contents(uint64_t descriptor);
 
 /*
  * The indexes, as uint32_t in rising order, of the words that are references in an object, or in
- * one element of an array. NULL if the descriptor is malformed.
+ * one element of an array. nullptr if the descriptor is malformed.
  */
 GArray *descriptor_references(const HeapTarget *target, Memory *memory, uint64_t descriptor);
 
@@ -34,5 +34,5 @@ GArray *root_descriptor_references(const HeapTarget *target, Memory *memory, uin
 /* The address of the function, for ROOT_SCAN_MARKER. */
 uint64_t root_descriptor_marker(const HeapTarget *target, Memory *memory, uint64_t descriptor);
 
-/* The indexes of the bits that are set in the MonoBitSet at `address`; NULL if unreadable. */
+/* The indexes of the bits that are set in the MonoBitSet at `address`; nullptr if unreadable. */
 GArray *bit_set_members(Memory *memory, uint64_t address);

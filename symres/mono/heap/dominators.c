@@ -10,8 +10,6 @@
 #include "symres/mono/heap/lengauer_tarjan.h"
 #include "symres/mono/heap/pages.h"
 
-#include <stdbool.h>
-
 enum {
     STEPS_PER_EDGE = 10, /* the budget */
     LOOK_AHEAD = 16,     /* edges, for prefetching */

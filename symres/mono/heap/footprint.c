@@ -85,18 +85,18 @@ static FootprintPart part_of(const Mapping *mapping)
 
 static uint64_t field_bytes(const char *line, const char *label)
 {
-    return g_str_has_prefix(line, label) ? g_ascii_strtoull(line + strlen(label), NULL, 10) << 10
+    return g_str_has_prefix(line, label) ? g_ascii_strtoull(line + strlen(label), nullptr, 10) << 10
                                          : 0;
 }
 
 /* Splits smaps into the text that maps would have, and a Usage for each of its lines. */
 static Maps *parse_smaps(char *smaps, GArray *usages)
 {
-    g_autoptr(GString) headings = g_string_new(NULL);
+    g_autoptr(GString) headings = g_string_new(nullptr);
     for (char *line; (line = strsep(&smaps, "\n"));) {
         if (*line && !g_ascii_isupper(*line)) {
             g_string_append_printf(headings, "%s\n", line);
-            g_array_append_val(usages, (Usage){.start = g_ascii_strtoull(line, NULL, 16)});
+            g_array_append_val(usages, (Usage){.start = g_ascii_strtoull(line, nullptr, 16)});
         } else if (usages->len) {
             Usage *usage = &g_array_index(usages, Usage, usages->len - 1);
             usage->resident += field_bytes(line, "Rss:");
@@ -120,7 +120,7 @@ bool footprint_measure(const Proc *proc, Memory *memory, const GArray *managed,
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", proc_pid(proc));
     g_auto(Descriptor) pagemap = open(path, O_RDONLY | O_CLOEXEC);
-    g_autofree char *smaps = proc_read_file(proc, "smaps", NULL);
+    g_autofree char *smaps = proc_read_file(proc, "smaps", nullptr);
     if (pagemap < 0 || !smaps)
         return false;
     g_autoptr(GArray) usages = g_array_new(false, false, sizeof(Usage));
@@ -130,7 +130,7 @@ bool footprint_measure(const Proc *proc, Memory *memory, const GArray *managed,
 
     g_autoptr(GArray) stack_ranges = find_stacks(proc, memory, maps);
     Cursor heap = {managed, 0}, stacks = {stack_ranges, 0};
-    *footprint = (Footprint){0};
+    *footprint = (Footprint){};
     uint64_t *parts = footprint->resident;
     for (guint i = 0, next = 0; i < usages->len && next < maps_count(maps); i++) {
         const Mapping *mapping = maps_at(maps, next);

@@ -73,7 +73,7 @@ static uint64_t walk(const Search *search, uint64_t function, unsigned depth, Te
 /* `function` is an address in the file, and `depth` at most 3. */
 static uint64_t find_from(const Search *search, uint64_t function, unsigned depth, Test test)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     return walk(search, function, depth, test, seen);
 }
 
@@ -99,8 +99,8 @@ static uint64_t function_in(const Search *search, uint64_t variable)
 /* ---- What each variable looks like ---- */
 
 #define TEST(name)                                                                                 \
-    static bool name(G_GNUC_UNUSED const Search *search, G_GNUC_UNUSED uint64_t variable,          \
-                     G_GNUC_UNUSED const GArray *uses)
+    static bool name([[maybe_unused]] const Search *search, [[maybe_unused]] uint64_t variable,    \
+                     [[maybe_unused]] const GArray *uses)
 
 TEST(is_any)
 {
@@ -262,7 +262,7 @@ static const char *first_missing(const SgenGlobals *globals)
     for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
         if (!needs[i].address)
             return needs[i].what;
-    return NULL;
+    return nullptr;
 }
 
 bool sgen_globals_find(const MonoBinary *binary, uint64_t bias, Memory *memory,
@@ -288,7 +288,7 @@ bool sgen_globals_find(const MonoBinary *binary, uint64_t bias, Memory *memory,
 
 uint64_t collector_first_variable(const MonoBinary *binary, uint64_t bias, uint64_t address)
 {
-    Search search = search_new(binary, bias, NULL);
+    Search search = search_new(binary, bias, nullptr);
     return find_from(&search, address - bias, 1, is_any);
 }
 

@@ -225,7 +225,7 @@ static uint32_t root_node(Marker *marker, const char *name)
 
 static void mark_from(Marker *marker, RootNames *names, HeapRootKind kind, const GArray *roots)
 {
-    const HeapRoot *named = NULL;
+    const HeapRoot *named = nullptr;
     uint32_t node = 0;
     for (guint i = 0; i < roots->len; i++) {
         const HeapRoot *root = &g_array_index(roots, HeapRoot, i);
@@ -281,8 +281,8 @@ HeapGraph *heap_graph_mark(const HeapTarget *target, Memory *memory, HeapCopy *c
     g_autoptr(GArray) late_edges = g_array_new(false, false, sizeof(LateEdge));
     g_autoptr(GArray) ready = g_array_new(false, false, sizeof(Ephemeron));
     g_autoptr(GHashTable) awaited =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) root_nodes = g_hash_table_new(NULL, NULL);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) root_nodes = g_hash_table_new(nullptr, nullptr);
     Marker marker = {.graph = graph,
                      .copy = copy,
                      .groups = heap_paths_groups(graph->paths),

@@ -12,5 +12,5 @@ const HeapLayout *heap_layout_for(const MonoBinary *binary)
     for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
         if (mono_binary_at_least(binary, layouts[i].major, layouts[i].minor))
             return &layouts[i];
-    return NULL;
+    return nullptr;
 }

@@ -113,5 +113,5 @@ typedef struct {
     uint16_t jit_data_interpreter; /* interp_context; 0 where it uses the thread's own stack */
 } HeapLayout;
 
-/* NULL for a version that is too old. */
+/* nullptr for a version that is too old. */
 const HeapLayout *heap_layout_for(const MonoBinary *binary);

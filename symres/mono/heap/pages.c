@@ -11,7 +11,7 @@ enum {
 void *pages_new(size_t size)
 {
     size += HEADER;
-    size_t *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
+    size_t *start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         g_error("cannot reserve %zu bytes: %s", size, g_strerror(errno));

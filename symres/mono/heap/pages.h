@@ -9,7 +9,7 @@
 
 /* Aborts, as g_malloc does, if there is no address space left. */
 void *pages_new(size_t size);
-void pages_free(void *pages); /* takes NULL */
+void pages_free(void *pages); /* takes nullptr */
 
 #define pages_new_array(type, count) ((type *)pages_new(sizeof(type) * (size_t)(count)))
 

@@ -57,9 +57,9 @@ HeapPaths *heap_paths_new(const HeapTarget *target, Memory *memory, GStringChunk
     paths->memory = memory;
     paths->names = names;
     paths->groups = g_array_set_size(g_array_new(false, true, sizeof(HeapGroup)), 1);
-    paths->children = g_hash_table_new_full(link_hash, link_equal, g_free, NULL);
-    paths->followed = g_hash_table_new_full(link_hash, link_equal, g_free, NULL);
-    paths->steps = g_hash_table_new(NULL, NULL);
+    paths->children = g_hash_table_new_full(link_hash, link_equal, g_free, nullptr);
+    paths->followed = g_hash_table_new_full(link_hash, link_equal, g_free, nullptr);
+    paths->steps = g_hash_table_new(nullptr, nullptr);
     return paths;
 }
 
@@ -100,7 +100,7 @@ static uint32_t child(HeapPaths *paths, uint32_t parent, const char *step, const
 
 uint32_t heap_paths_root(HeapPaths *paths, const char *name)
 {
-    return child(paths, 0, g_string_chunk_insert_const(paths->names, name), NULL, ROLE_PLAIN);
+    return child(paths, 0, g_string_chunk_insert_const(paths->names, name), nullptr, ROLE_PLAIN);
 }
 
 /* ---- Collections ---- */
@@ -151,11 +151,11 @@ static const char *field_step(HeapPaths *paths, const HeapType *holder, uint32_t
 static const char *step_from(HeapPaths *paths, const HeapGroup *holder, uint32_t way)
 {
     if (way == HEAP_HELD_AS_KEY) {
-        g_autofree char *step = g_strconcat(holder->type->name, " (key in a weak table)", NULL);
+        g_autofree char *step = g_strconcat(holder->type->name, " (key in a weak table)", nullptr);
         return g_string_chunk_insert_const(paths->names, step);
     }
     if (!holder->type || holder->role == ROLE_PART)
-        return NULL;
+        return nullptr;
     return holder->role == ROLE_COLLECTION ? holder->type->name
                                            : field_step(paths, holder->type, way);
 }
@@ -213,7 +213,7 @@ static uint32_t follow(HeapPaths *paths, uint32_t from, uint32_t way, const Heap
     for (; !step && holder->type; holder = group_at(paths, holder->parent))
         step = holder->step;
     const char *omitted = g_string_chunk_insert_const(paths->names, HEAP_STEPS_OMITTED);
-    return child(paths, child(paths, holder->root, omitted, NULL, ROLE_PLAIN), step, type, role);
+    return child(paths, child(paths, holder->root, omitted, nullptr, ROLE_PLAIN), step, type, role);
 }
 
 uint32_t heap_paths_follow(HeapPaths *paths, uint32_t holder, uint32_t way, const HeapType *type)

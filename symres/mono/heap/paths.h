@@ -10,8 +10,8 @@
 /* Group 0 is the parent of the roots. A group's number is greater than its parent's. */
 typedef struct {
     uint32_t parent;
-    const char *step;     /* what it adds to its parent's path, interned; or NULL */
-    const HeapType *type; /* NULL for a root, whose name is the step, and for omitted steps */
+    const char *step;     /* what it adds to its parent's path, interned; or nullptr */
+    const HeapType *type; /* nullptr for a root, whose name is the step, and for omitted steps */
     /* The rest is private. */
     uint32_t root;
     uint32_t descendants; /* of a root */

@@ -104,7 +104,7 @@ RootNames *root_names_new(const HeapTarget *target, Memory *memory, const HeapRo
                          .roots = roots,
                          .statics = g_array_new(false, false, sizeof(Owner)),
                          .specials = g_array_new(false, false, sizeof(Owner)),
-                         .name = g_string_new(NULL)};
+                         .name = g_string_new(nullptr)};
     for (guint i = 0; i < target->domains->len; i++) {
         list_statics(names, g_array_index(target->domains, uint64_t, i));
         list_specials(names, g_array_index(target->domains, uint64_t, i));
@@ -124,7 +124,7 @@ void root_names_free(RootNames *names)
     g_free(names);
 }
 
-/* The last owner whose key is not above `key`, or NULL. */
+/* The last owner whose key is not above `key`, or nullptr. */
 static const Owner *owner_before(const GArray *owners, uint64_t key)
 {
     guint low = 0;
@@ -135,7 +135,7 @@ static const Owner *owner_before(const GArray *owners, uint64_t key)
         else
             high = middle;
     }
-    return low ? &g_array_index(owners, Owner, low - 1) : NULL;
+    return low ? &g_array_index(owners, Owner, low - 1) : nullptr;
 }
 
 static void append_class(RootNames *names, uint64_t klass)

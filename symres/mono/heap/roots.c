@@ -157,7 +157,7 @@ static bool add_table(Reader *reader, uint64_t table)
     uint64_t buckets = memory_read_u64(reader->cache, table + ROOT_TABLE_BUCKETS);
     uint32_t count = memory_read_u32(reader->cache, table + ROOT_TABLE_BUCKET_COUNT);
     for (uint64_t i = 0; i < count; i++) {
-        Record record = {0};
+        Record record = {};
         if (i > RECORD_LIMIT || !memory_read(reader->cache, buckets + i * WORD, &record.next, WORD))
             return false;
         while (record.next)
@@ -183,7 +183,7 @@ static bool add_handles(Reader *reader, HeapRootKind kind, size_t type)
 
 static bool add_finalizer_queue(Reader *reader, uint64_t queue)
 {
-    return add_words(reader, ROOT_FINALIZER, (HeapRoot){0}, memory_read_u64(reader->cache, queue),
+    return add_words(reader, ROOT_FINALIZER, (HeapRoot){}, memory_read_u64(reader->cache, queue),
                      memory_read_u64(reader->cache, queue + QUEUE_LENGTH));
 }
 
@@ -268,7 +268,7 @@ HeapRoots *heap_roots_read(const HeapTarget *target, Memory *memory, const GArra
     for (size_t i = 0; i < G_N_ELEMENTS(reader.special); i++)
         for (size_t chunk = 0; chunk < SPECIAL_CHUNKS; chunk++)
             g_clear_pointer(&reader.special[i].chunks[chunk], g_array_unref);
-    return read ? g_steal_pointer(&roots) : NULL;
+    return read ? g_steal_pointer(&roots) : nullptr;
 }
 
 void heap_roots_free(HeapRoots *roots)

@@ -37,7 +37,7 @@ typedef struct {
     size_t register_count;
 } HeapThread;
 
-/* `threads` holds HeapThread. NULL if a table or a stack cannot be read. */
+/* `threads` holds HeapThread. nullptr if a table or a stack cannot be read. */
 HeapRoots *heap_roots_read(const HeapTarget *target, Memory *memory, const GArray *threads);
 void heap_roots_free(HeapRoots *roots);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapRoots, heap_roots_free)

@@ -148,7 +148,7 @@ HeapSpaces *heap_spaces_read(const HeapTarget *target, Memory *memory)
     return read_nursery(spaces, target, memory) && read_blocks(spaces, target, memory) &&
                    read_large(spaces, target, memory)
                ? g_steal_pointer(&spaces)
-               : NULL;
+               : nullptr;
 }
 
 void heap_spaces_free(HeapSpaces *spaces)
@@ -165,7 +165,8 @@ void heap_spaces_free(HeapSpaces *spaces)
 static void add_range(GArray *ranges, uint64_t start, uint64_t size, uint64_t alignment)
 {
     AddressRange range = {start & -alignment, (start + size + alignment - 1) & -alignment};
-    AddressRange *last = ranges->len ? &g_array_index(ranges, AddressRange, ranges->len - 1) : NULL;
+    AddressRange *last =
+        ranges->len ? &g_array_index(ranges, AddressRange, ranges->len - 1) : nullptr;
     if (last && range.start <= last->end)
         last->end = MAX(last->end, range.end);
     else

@@ -26,7 +26,7 @@ typedef struct {
 
 /*
  * Exact if the process is paused and not collecting. Otherwise it is near enough for planning,
- * or NULL if a list changed under us.
+ * or nullptr if a list changed under us.
  */
 HeapSpaces *heap_spaces_read(const HeapTarget *target, Memory *memory);
 void heap_spaces_free(HeapSpaces *spaces);

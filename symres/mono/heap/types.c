@@ -18,7 +18,7 @@ struct HeapTypes {
     const HeapTarget *target;
     Memory *memory;
     GStringChunk *names;
-    GHashTable *by_vtable; /* to HeapType, or NULL */
+    GHashTable *by_vtable; /* to HeapType, or nullptr */
     GHashTable *class_ids; /* by interned name */
     const HeapType *recent[RECENT];
 };
@@ -37,8 +37,8 @@ HeapTypes *heap_types_new(const HeapTarget *target, Memory *memory, GStringChunk
     types->target = target;
     types->memory = memory;
     types->names = names;
-    types->by_vtable = g_hash_table_new_full(NULL, NULL, NULL, type_free);
-    types->class_ids = g_hash_table_new(NULL, NULL);
+    types->by_vtable = g_hash_table_new_full(nullptr, nullptr, nullptr, type_free);
+    types->class_ids = g_hash_table_new(nullptr, nullptr);
     return types;
 }
 
@@ -80,7 +80,7 @@ static HeapType *read_type(HeapTypes *types, uint64_t vtable)
     const MonoLayout *mono = types->target->mono;
     Memory *memory = types->memory;
     if (vtable & OBJECT_TAG_MASK || !has_domain(types, vtable))
-        return NULL;
+        return nullptr;
     uint64_t descriptor = memory_read_u64(memory, vtable + mono->vtable_descriptor);
     HeapType type = {.vtable = vtable,
                      .klass = memory_read_u64(memory, vtable + mono->bpf.vtable_class)};
@@ -91,12 +91,12 @@ static HeapType *read_type(HeapTypes *types, uint64_t vtable)
     type.size = memory_read_u32(
         memory, type.klass + (type.rank ? CLASS_ELEMENT_SIZE : mono->class_instance_size));
     if (type.size > INT32_MAX || (!type.rank && type.size < OBJECT_HEADER))
-        return NULL;
+        return nullptr;
 
     g_autoptr(GArray) references = descriptor_references(types->target, memory, descriptor);
     if (!references || (references->len && g_array_index(references, uint32_t,
                                                          references->len - 1) >= type.size / WORD))
-        return NULL;
+        return nullptr;
     type.references = g_steal_pointer(&references);
     name_type(types, &type);
     return g_memdup2(&type, sizeof type);
@@ -107,8 +107,8 @@ const HeapType *heap_types_find(HeapTypes *types, uint64_t vtable)
     const HeapType **recent = &types->recent[(vtable / WORD ^ vtable / WORD / RECENT) % RECENT];
     if (*recent && (*recent)->vtable == vtable)
         return *recent;
-    void *key = GSIZE_TO_POINTER(vtable), *type = NULL;
-    if (!g_hash_table_lookup_extended(types->by_vtable, key, NULL, &type) &&
+    void *key = GSIZE_TO_POINTER(vtable), *type = nullptr;
+    if (!g_hash_table_lookup_extended(types->by_vtable, key, nullptr, &type) &&
         g_hash_table_size(types->by_vtable) < TYPE_LIMIT) {
         type = read_type(types, vtable);
         g_hash_table_insert(types->by_vtable, key, type);

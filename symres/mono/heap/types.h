@@ -27,7 +27,7 @@ HeapTypes *heap_types_new(const HeapTarget *target, Memory *memory, GStringChunk
 void heap_types_free(HeapTypes *types);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapTypes, heap_types_free)
 
-/* NULL unless `vtable` is one. */
+/* nullptr unless `vtable` is one. */
 const HeapType *heap_types_find(HeapTypes *types, uint64_t vtable);
 uint32_t heap_types_class_count(const HeapTypes *types);
 
