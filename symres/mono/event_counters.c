@@ -1,7 +1,8 @@
 /*
  * mono_handle_exception adds to a performance counter and jumps to the function that raises
  * exception_throw. mini_method_compile adds to its statistics just before it raises jit_begin.
- * mono_gc_collection_count reads SGen's statistics.
+ * mono_gc_collection_count reads SGen's statistics, and Boehm adds to its own just before it raises
+ * a gc_event.
  */
 #include "symres/mono/event_counters.h"
 
@@ -23,7 +24,8 @@ static uint64_t counter_before(Module *module, const MonoRuntime *runtime, Memor
 
 uint64_t mono_throw_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
 {
-    const GArray *sites = probe_sites_find(module_probe_sites(module), PROBE_EXCEPTION_THROW, NULL);
+    const GArray *sites =
+        probe_sites_find(module_probe_sites(module), PROBE_EXCEPTION_THROW, nullptr);
     AddressRange raiser;
     if (!sites || !eh_frame_function(module_file(module),
                                      g_array_index(sites, ProbeSite, 0).address, &raiser))
@@ -36,9 +38,10 @@ uint64_t mono_throw_counter(Module *module, const MonoRuntime *runtime, Memory *
     return address;
 }
 
-uint64_t mono_compile_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
+static uint64_t counter_of_event(Module *module, const MonoRuntime *runtime, Memory *memory,
+                                 ProbeEvent event)
 {
-    const GArray *sites = probe_sites_find(module_probe_sites(module), PROBE_JIT_BEGIN, NULL);
+    const GArray *sites = probe_sites_find(module_probe_sites(module), event, nullptr);
     uint64_t address = 0;
     for (guint i = 0; sites && !address && i < sites->len; i++)
         address =
@@ -46,10 +49,15 @@ uint64_t mono_compile_counter(Module *module, const MonoRuntime *runtime, Memory
     return address;
 }
 
-uint64_t mono_nursery_counter(Module *module, const MonoRuntime *runtime,
-                              G_GNUC_UNUSED Memory *memory)
+uint64_t mono_compile_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
 {
-    bool sgen = mono_binary_collector(mono_runtime_binary(runtime)) == MONO_COLLECTOR_SGEN;
-    uint64_t stats = sgen ? x86_export_global(module_file(module), "mono_gc_collection_count") : 0;
+    return counter_of_event(module, runtime, memory, PROBE_JIT_BEGIN);
+}
+
+uint64_t mono_collection_counter(Module *module, const MonoRuntime *runtime, Memory *memory)
+{
+    if (mono_binary_collector(mono_runtime_binary(runtime)) == MONO_COLLECTOR_BOEHM)
+        return counter_of_event(module, runtime, memory, PROBE_GC_EVENT);
+    uint64_t stats = x86_export_global(module_file(module), "mono_gc_collection_count");
     return stats ? mono_runtime_bias(runtime) + stats : 0;
 }

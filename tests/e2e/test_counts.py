@@ -69,6 +69,25 @@ def test_a_flood_of_collections_is_counted_and_hides_no_long_pause(runtime, star
     assert gc["p50_ns"] < truth["longest"] / 10
 
 
+@pytest.mark.timing
+@runtimes.on(runtimes.BOEHM, runtimes.BDWGC)
+def test_a_flood_of_boehms_collections_is_counted_and_hides_no_long_pause(runtime, start):
+    truth = record_counts(runtime, start, "collections")
+    gc = summary("r.mprof", "-e", "gc")["gc"]
+    [row] = gc["generations"]
+    assert 0 < gc["estimated_from"] < truth["major"] / 2
+    assert (row["name"], row["count"]) == ("major", truth["major"])
+    assert row["longest_ns"] > truth["longest"] / 2
+    assert gc["p50_ns"] < truth["longest"] / 10
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.BOEHM, runtimes.BDWGC)
+def test_a_long_pause_after_a_flood_is_counted_once(runtime, start):
+    truth = record_counts(runtime, start, "ebb")
+    assert summary("r.mprof", "-e", "gc")["gc"]["count"] == truth["major"]
+
+
 @runtimes.on(*runtimes.WITH_EVENTS)
 def test_compiled_methods_and_sizes_equal_the_perf_maps(runtime):
     mprof("record", "-o", "r.mprof", "--", runtime.mono, "--jitmap", "-O=-aot",

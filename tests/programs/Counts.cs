@@ -48,10 +48,36 @@ class Counts
         GC.KeepAlive(list);
     }
 
+    // Each of Boehm's collections marks the whole heap, so that must be small until the long one.
+    static void FloodOfOneGeneration(int restMs)
+    {
+        Console.WriteLine("ready");
+        Console.ReadLine();
+        int before = GC.CollectionCount(0);
+        for (int i = 0; i < 20000; i++)
+            GC.Collect();
+        Thread.Sleep(restMs);
+        var list = new LinkedList<int>(Enumerable.Range(0, 2000000));
+        var longest = Stopwatch.StartNew();
+        GC.Collect();
+        longest.Stop();
+        Console.WriteLine("major={0}\nlongest={1}\ndone", GC.CollectionCount(0) - before,
+                          longest.Elapsed.Ticks * 100);
+        Console.ReadLine();
+        GC.KeepAlive(list);
+    }
+
     static void Main(string[] arguments)
     {
         if (arguments[0] == "collections") {
-            Flood();
+            if (GC.MaxGeneration > 0)
+                Flood();
+            else
+                FloodOfOneGeneration(0);
+            return;
+        }
+        if (arguments[0] == "ebb") {
+            FloodOfOneGeneration(1000);
             return;
         }
         int throws = int.Parse(arguments[0]);
