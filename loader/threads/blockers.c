@@ -19,7 +19,7 @@ struct Blockers {
     Process *process;
     Memory *memory;
     const GArray *tasks;
-    /* Tids, or NULL until needed. The second is by the condition variable of each joiner. */
+    /* Tids, or nullptr until needed. The second is by the condition variable of each joiner. */
     GHashTable *by_small_id, *by_joiner;
 };
 
@@ -46,12 +46,12 @@ static void index_threads(Blockers *blockers)
 {
     if (blockers->by_small_id)
         return;
-    blockers->by_small_id = g_hash_table_new(NULL, NULL);
-    blockers->by_joiner = g_hash_table_new(NULL, NULL);
+    blockers->by_small_id = g_hash_table_new(nullptr, nullptr);
+    blockers->by_joiner = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < blockers->tasks->len; i++) {
         const struct task_snapshot *task = task_at(blockers, i);
         void *tid = GUINT_TO_POINTER(task->tid);
-        g_auto(MonoThread) thread = {0};
+        g_auto(MonoThread) thread = {};
         if (!mono_thread_read(blockers->process->mono_threads, blockers->memory, task->tid,
                               task->thread_pointer, &thread))
             continue;
@@ -75,10 +75,10 @@ static pid_t find_joined(Blockers *blockers, uint64_t futex)
     return 0;
 }
 
-static pid_t find_native_owner(const Blockers *blockers, uint64_t futex)
+static pid_t find_native_owner(const Blockers *blockers, Memory *memory, uint64_t futex)
 {
     NativeMutex mutex;
-    if (futex % sizeof(uint64_t) || !memory_read(blockers->memory, futex, &mutex, sizeof mutex) ||
+    if (futex % sizeof(uint64_t) || !memory_read(memory, futex, &mutex, sizeof mutex) ||
         mutex.futex != NATIVE_MUTEX_CONTENDED || !mutex.users ||
         mutex.users > NATIVE_MUTEX_USER_LIMIT ||
         (mutex.kind & NATIVE_MUTEX_KIND_MASK) >= NATIVE_MUTEX_KINDS)
@@ -89,7 +89,15 @@ static pid_t find_native_owner(const Blockers *blockers, uint64_t futex)
     return 0;
 }
 
-pid_t blockers_find(Blockers *blockers, const ThreadView *view)
+static pid_t find_by_pthread(const Blockers *blockers, uint64_t pthread)
+{
+    for (guint i = 0; pthread && i < blockers->tasks->len; i++)
+        if (task_at(blockers, i)->thread_pointer == pthread)
+            return task_at(blockers, i)->tid;
+    return 0;
+}
+
+pid_t blockers_find(Blockers *blockers, Memory *memory, const ThreadView *view)
 {
     const MonoLock *lock = view->awaited;
     if (lock && (lock->wait != MONO_LOCK_ENTERING || !lock->owner))
@@ -99,18 +107,11 @@ pid_t blockers_find(Blockers *blockers, const ThreadView *view)
         return GPOINTER_TO_INT(
             g_hash_table_lookup(blockers->by_small_id, GUINT_TO_POINTER(lock->owner)));
     }
-    if (view->native_lock)
-        return find_native_owner(blockers, view->futex);
+    if (view->lock_state == view->futex)
+        return find_native_owner(blockers, memory, view->futex);
+    if (view->lock_state)
+        return find_by_pthread(blockers, memory_read_u64(memory, view->lock_state));
     /* Thread.Join sleeps on a local variable. */
     bool local = view->futex >= view->mono.stack_low && view->futex < view->mono.stack_high;
     return local ? find_joined(blockers, view->futex) : 0;
-}
-
-pid_t blockers_find_mutex_owner(Blockers *blockers, const GArray *words, uint64_t futex)
-{
-    uint64_t owner = mono_mutex_owner(blockers->memory, (uint64_t *)words->data, words->len, futex);
-    for (guint i = 0; owner && i < blockers->tasks->len; i++)
-        if (task_at(blockers, i)->thread_pointer == owner)
-            return task_at(blockers, i)->tid;
-    return 0;
 }

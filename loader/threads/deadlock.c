@@ -10,14 +10,14 @@ static ThreadView *next_in_chain(GHashTable *views, const ThreadView *view)
 {
     /* A thread that was stopped just as it got the lock still seems to be asking for it. */
     bool has_it = view->blocker == (pid_t)view->task.tid && (view->awaited || !view->task.state);
-    return view->timed || has_it ? NULL : find_view(views, view->blocker);
+    return view->timed || has_it ? nullptr : find_view(views, view->blocker);
 }
 
 static void add_cycle(GHashTable *views, ThreadView *member, GPtrArray *deadlocks,
                       GHashTable *doubtful)
 {
     ThreadView *first = member;
-    bool together = true;
+    bool together = member->look;
     for (ThreadView *view = next_in_chain(views, member); view != member;
          view = next_in_chain(views, view)) {
         together &= view->look == member->look;
@@ -44,10 +44,10 @@ static int compare_cycles(const void *left, const void *right)
 GPtrArray *deadlocks_find(GHashTable *views, GHashTable *doubtful)
 {
     GPtrArray *deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) reached_from = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) reached_from = g_hash_table_new(nullptr, nullptr);
     GHashTableIter each;
     void *start;
-    for (g_hash_table_iter_init(&each, views); g_hash_table_iter_next(&each, NULL, &start);) {
+    for (g_hash_table_iter_init(&each, views); g_hash_table_iter_next(&each, nullptr, &start);) {
         ThreadView *view = start;
         if (g_hash_table_contains(reached_from, view))
             continue;

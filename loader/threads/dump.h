@@ -16,7 +16,7 @@ ThreadDump *thread_dump_take(Session *session, Process *process, GError **error)
 void thread_dump_free(ThreadDump *dump);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadDump, thread_dump_free)
 
-const ThreadView *thread_dump_find(const ThreadDump *dump, pid_t tid); /* or NULL */
+const ThreadView *thread_dump_find(const ThreadDump *dump, pid_t tid); /* or nullptr */
 
 /* Its managed name, "main", the kernel's name for a native thread, or "". Not safe for a terminal.
  */
@@ -25,7 +25,7 @@ const char *thread_dump_name(const ThreadDump *dump, const ThreadView *view);
 /* "running", "runnable", "blocked", "uninterruptible" or "stopped". */
 const char *thread_dump_state(const ThreadView *view);
 
-/* The name is NULL if it is not waiting. */
+/* The name is nullptr if it is not waiting. */
 WaitReason thread_dump_reason(const ThreadDump *dump, const ThreadView *view);
 
 /* The locks that it owns, as borrowed MonoLock. */

@@ -29,7 +29,7 @@ WaitReason thread_dump_reason(const ThreadDump *dump, const ThreadView *view)
     if (view->awaited && view->awaited->wait == MONO_LOCK_ENTERING)
         return (WaitReason){WAIT_MONITOR, false};
     if (!view->task.state || (view->task.state & TASK_STATE_STOPPED && view->task.system_call < 0))
-        return (WaitReason){0};
+        return (WaitReason){};
     WaitReason reason = wait_reason_find(dump->process, view->stack, view->task.system_call);
     if (view->suspended && !reason.idle && mono_thread_is_parked(&view->mono, view->futex))
         reason.name = WAIT_GC;
@@ -73,13 +73,13 @@ static void group_free(ThreadGroup *group)
 
 GPtrArray *thread_dump_groups(const ThreadDump *dump, const GPtrArray *threads)
 {
-    g_autoptr(GHashTable) blockers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) blockers = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < dump->threads->len; i++)
         g_hash_table_add(blockers,
                          GINT_TO_POINTER(((ThreadView *)dump->threads->pdata[i])->blocker));
 
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (guint i = 0; i < threads->len; i++) {
         ThreadView *view = threads->pdata[i];
         WaitReason reason = thread_dump_reason(dump, view);

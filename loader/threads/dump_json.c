@@ -9,16 +9,16 @@ static const char *const frame_kinds[] = {
     [FRAME_NATIVE] = "native",   [FRAME_KERNEL] = "kernel",   [FRAME_MARKER] = "marker",
 };
 
-/* These two give NULL for what is absent, which json_pack's `o?` writes as null. */
+/* These two give nullptr for what is absent, which json_pack's `o?` writes as null. */
 static json_t *text_value(const char *text)
 {
-    g_autofree char *valid = text && *text ? g_utf8_make_valid(text, -1) : NULL;
+    g_autofree char *valid = text && *text ? g_utf8_make_valid(text, -1) : nullptr;
     return json_string(valid);
 }
 
 static json_t *id_value(uint32_t id)
 {
-    return id ? json_integer(id) : NULL;
+    return id ? json_integer(id) : nullptr;
 }
 
 static json_t *stack_value(const Profile *profile, StackId stack)
@@ -41,16 +41,16 @@ static json_t *lock_value(const ThreadDump *dump, const MonoLock *lock)
 {
     return lock ? json_pack("{so? so}", "class", text_value(thread_dump_class(dump, lock)),
                             "object", json_sprintf("0x%" PRIx64, lock->object))
-                : NULL;
+                : nullptr;
 }
 
 static json_t *wait_value(const ThreadDump *dump, const ThreadView *view, WaitReason reason)
 {
     return reason.name
                ? json_pack("{ss sb so? so? so?}", "reason", reason.name, "idle", reason.idle,
-                           "timed", view->futex ? json_boolean(view->timed) : NULL, "lock",
+                           "timed", view->futex ? json_boolean(view->timed) : nullptr, "lock",
                            lock_value(dump, view->awaited), "thread", id_value(view->blocker))
-               : NULL;
+               : nullptr;
 }
 
 static json_t *thread_value(const ThreadDump *dump, const ThreadView *view, WaitReason reason,
@@ -98,5 +98,5 @@ char *thread_dump_json(const ThreadDump *dump)
                   text_value(mono_binary_version(mono_runtime_binary(process->runtime))),
                   "deadlocks", deadlocks, "threads", threads, "groups", group_values);
     g_autofree char *text = json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    return g_strconcat(text, "\n", NULL);
+    return g_strconcat(text, "\n", nullptr);
 }

@@ -135,7 +135,7 @@ static void add_group(const Writer *writer, const ThreadGroup *group, bool all)
 /* The dump without the threads that its deadlocks have shown. */
 static GPtrArray *other_threads(const ThreadDump *dump)
 {
-    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) shown = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < dump->deadlocks->len; i++) {
         const GPtrArray *cycle = dump->deadlocks->pdata[i];
         for (guint j = 0; j < cycle->len; j++)
@@ -151,7 +151,7 @@ static GPtrArray *other_threads(const ThreadDump *dump)
 char *thread_dump_text(const ThreadDump *dump, bool all)
 {
     const Process *process = dump->process;
-    Writer writer = {dump, process->journal->profile, g_string_new(NULL)};
+    Writer writer = {dump, process->journal->profile, g_string_new(nullptr)};
     add_safe(&writer, address_space_application(process->space));
     g_string_append_printf(writer.text, ", pid %d, Mono ", process->pid);
     add_safe(&writer, mono_binary_version(mono_runtime_binary(process->runtime)));

@@ -24,13 +24,13 @@ struct LockOrders {
 
 static GHashTable *table_new(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
 }
 
 LockOrders *lock_orders_new(void)
 {
     LockOrders *orders = g_new(LockOrders, 1);
-    *orders = (LockOrders){table_new(), table_new(), g_hash_table_new(NULL, NULL), 0};
+    *orders = (LockOrders){table_new(), table_new(), g_hash_table_new(nullptr, nullptr), 0};
     return orders;
 }
 
@@ -120,7 +120,8 @@ void lock_orders_add(LockOrders *orders, Recorder *recorder, Process *process,
     for (size_t i = 0; i < count; i++)
         order.held[i] = record->held[i].object;
     for (const struct lock_identity *held = record->held; held < record->held + count; held++) {
-        const Order *reverse = held->monitor ? find_reverse(orders, held, &record->wanted) : NULL;
+        const Order *reverse =
+            held->monitor ? find_reverse(orders, held, &record->wanted) : nullptr;
         if (reverse && !share_a_lock(&order, reverse))
             report(orders, recorder, process, record, held, reverse);
         remember(orders,
@@ -129,7 +130,7 @@ void lock_orders_add(LockOrders *orders, Recorder *recorder, Process *process,
     }
 }
 
-static void refresh_order(G_GNUC_UNUSED void *key, void *order, void *stacks)
+static void refresh_order([[maybe_unused]] void *key, void *order, void *stacks)
 {
     stack_table_find(stacks, ((Order *)order)->stack);
 }

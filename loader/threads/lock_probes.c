@@ -41,7 +41,7 @@ LockProbes *lock_probes_new(Recorder *recorder, unsigned rate)
     LockProbes *probes = g_new(LockProbes, 1);
     *probes = (LockProbes){
         .recorder = recorder,
-        .uprobes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)uprobes_free),
+        .uprobes = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)uprobes_free),
         .rate = rate,
         .calm = FIRST_CALM};
     return probes;
@@ -83,7 +83,7 @@ static void leave_convoy(LockProbes *probes)
     /* It fails only for a process that has just gone. */
     g_autoptr(GList) all = g_hash_table_get_values(probes->uprobes);
     for (const GList *each = all; each; each = each->next)
-        uprobes_attach(each->data, NULL);
+        uprobes_attach(each->data, nullptr);
     probes->recorder->bpf->bss->lock_convoy = false;
     stop_timing_futexes(probes);
     probes->calm = MIN(2 * probes->calm, LONGEST_CALM);
@@ -96,7 +96,7 @@ bool lock_probes_attach(LockProbes *probes, const ProbeTarget *target, GError **
         uprobes_new(recorder->prober, target->pid, target->module, recorder->bpf->progs.lock_probe);
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
         const GArray *sites =
-            probe_sites_find(module_probe_sites(target->module), events[i].event, NULL);
+            probe_sites_find(module_probe_sites(target->module), events[i].event, nullptr);
         if (!sites)
             return probes->for_good = enter_convoy(probes, error);
         if (!uprobes_add(uprobes, (ProbeSite *)sites->data, sites->len, events[i].site, error))
@@ -140,7 +140,7 @@ uint64_t lock_probes_tick(LockProbes *probes, uint64_t now)
     } else {
         probes->excess = MAX(probes->excess + contentions - allowed, 0);
         /* If that cannot be done, the probes stay. */
-        if (probes->excess > probes->rate / BURST_SHARE && enter_convoy(probes, NULL))
+        if (probes->excess > probes->rate / BURST_SHARE && enter_convoy(probes, nullptr))
             probes->excess = 0;
     }
     probes->since = now;

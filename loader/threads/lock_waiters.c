@@ -24,7 +24,7 @@ static uint64_t wait_start(const Recorder *recorder, uint32_t kernel_tid)
                : waiter.wait.header.time;
 }
 
-static bool may_be_waiting(const struct task_snapshot *task, G_GNUC_UNUSED void *data)
+static bool may_be_waiting(const struct task_snapshot *task, [[maybe_unused]] void *data)
 {
     return is_futex_wait(task->system_call, task->registers[REG_FUTEX_OPERATION]) ||
            task->system_call == __NR_rt_sigsuspend;
@@ -32,13 +32,13 @@ static bool may_be_waiting(const struct task_snapshot *task, G_GNUC_UNUSED void 
 
 static bool has_begun_wait(const struct task_snapshot *task, void *recorder)
 {
-    return may_be_waiting(task, NULL) && wait_start(recorder, task->kernel_tid);
+    return may_be_waiting(task, nullptr) && wait_start(recorder, task->kernel_tid);
 }
 
 /* Stack keys by tid. */
 static GHashTable *take_stacks(Recorder *recorder, Process *process, GHashTable *tids)
 {
-    GHashTable *stacks = g_hash_table_new(NULL, NULL);
+    GHashTable *stacks = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GPtrArray) views =
         look_at_threads(recorder, process, LOOK_STACKS, look_is_listed, tids);
     for (guint i = 0; i < views->len; i++) {
@@ -58,7 +58,7 @@ static uint64_t stack_of(GHashTable *stacks, uint64_t tid)
 static GArray *find_waiters(Recorder *recorder, Process *process, LookFilter filter)
 {
     GArray *waiters = g_array_new(false, false, sizeof(Waiter));
-    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tids = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GPtrArray) views = look_at_threads(recorder, process, LOOK_LOCKS, filter, recorder);
     for (guint i = 0; i < views->len; i++) {
         const ThreadView *view = views->pdata[i];

@@ -1,5 +1,6 @@
 #include "loader/threads/look.h"
 
+#include "bpf/lock_word.h"
 #include "bpf/task_wait_x86_64.h"
 #include "bpf/unwind_x86_64.h"
 #include "loader/threads/blockers.h"
@@ -9,7 +10,9 @@
 #include <string.h>
 
 enum {
-    SCAN_LIMIT = 8 << 20 /* of a stack, from its innermost frame: the default size of the largest */
+    /* Of a stack, from its innermost frame: the default size of the largest. */
+    SCAN_LIMIT = 8 << 20,
+    LOCK_STATE_SIZE = sizeof(struct monitor), /* the largest of any kind of lock */
 };
 
 typedef struct {
@@ -66,13 +69,19 @@ static void find_futex(const Look *look, ThreadView *view, uint64_t signal_conte
     view->suspended |= mono_thread_is_parked(&view->mono, view->futex);
 }
 
-/* Its registers, then its stack. A thread on some other stack than its own gives only the first. */
+/* The bytes in use from `from` up; 0 for a thread on some other stack than its own. */
+static uint64_t stack_size(const MonoThread *thread, uint64_t from)
+{
+    return from >= thread->stack_low && from < thread->stack_high
+               ? MIN(thread->stack_high - from, SCAN_LIMIT) & -sizeof(uint64_t)
+               : 0;
+}
+
+/* Its registers, then its stack. */
 static GArray *read_words(const Look *look, const ThreadView *view)
 {
     uint64_t from = view->task.registers[REG_SP] & -sizeof(uint64_t);
-    uint64_t size = from >= view->mono.stack_low && from < view->mono.stack_high
-                        ? MIN(view->mono.stack_high - from, SCAN_LIMIT) & -sizeof(uint64_t)
-                        : 0;
+    uint64_t size = stack_size(&view->mono, from);
     GArray *words = g_array_new(false, false, sizeof(uint64_t));
     g_array_append_vals(words, view->task.registers, CPU_REGISTERS);
     g_array_set_size(words, CPU_REGISTERS + size / sizeof(uint64_t));
@@ -91,8 +100,11 @@ static void find_locks(const Look *look, ThreadView *view)
     for (guint i = 0; i < view->locks->len; i++)
         if (g_array_index(view->locks, MonoLock, i).wait != MONO_LOCK_NOT_AWAITED)
             view->awaited = &g_array_index(view->locks, MonoLock, i);
-    if (view->futex && !view->awaited)
-        view->blocker = blockers_find_mutex_owner(look->blockers, words, view->futex);
+    if (view->awaited)
+        view->lock_state = view->awaited->monitor;
+    else if (view->futex)
+        view->lock_state =
+            mono_mutex_state(look->memory, (uint64_t *)words->data, words->len, view->futex);
 }
 
 static ThreadView *look_at_thread(const Look *look, const struct task_snapshot *task)
@@ -106,10 +118,18 @@ static ThreadView *look_at_thread(const Look *look, const struct task_snapshot *
     if (look->flags & LOOK_LOCKS) {
         find_futex(look, view, signal_context);
         find_locks(look, view);
-        if (view->futex && !view->blocker)
-            view->blocker = blockers_find(look->blockers, view);
+        if (view->native_lock && !view->lock_state)
+            view->lock_state = view->futex;
+        if (view->futex)
+            view->blocker = blockers_find(look->blockers, look->memory, view);
     }
     return view;
+}
+
+static bool held_still(const struct task_snapshot *before, const GArray *after)
+{
+    const struct task_snapshot *task = task_list_find(after, before->tid);
+    return task && !task->on_cpu && task->switches == before->switches;
 }
 
 GPtrArray *look_at_threads(Recorder *recorder, Process *process, LookFlags flags, LookFilter filter,
@@ -136,9 +156,93 @@ GPtrArray *look_at_threads(Recorder *recorder, Process *process, LookFlags flags
     g_autoptr(GArray) after = task_list_read(recorder, process->pid);
     for (guint i = 0; i < views->len; i++) {
         ThreadView *view = views->pdata[i];
-        const struct task_snapshot *task = task_list_find(after, view->task.tid);
         view->look = began;
-        if (task && !task->on_cpu && task->switches == view->task.switches)
+        if (held_still(&view->task, after))
+            g_ptr_array_add(still, view);
+        else
+            thread_view_free(view);
+    }
+    return still;
+}
+
+/* A copy of what changes when a thread runs. */
+typedef struct {
+    const struct task_snapshot *task;
+    const ThreadView *earlier;
+    Memory *overlay;
+    void *stack, *lock_state;
+} Glimpse;
+
+static void glimpse_clear(Glimpse *glimpse)
+{
+    memory_free(glimpse->overlay);
+    g_free(glimpse->stack);
+    g_free(glimpse->lock_state);
+}
+
+/* The copy, which the overlay borrows; nullptr if there is none. */
+static void *copy_into(Memory *overlay, Memory *live, uint64_t address, size_t size)
+{
+    g_autofree void *bytes = g_malloc(size);
+    if (!size || !memory_read(live, address, bytes, size))
+        return nullptr;
+    memory_overlay_add(overlay, address, bytes, size);
+    return g_steal_pointer(&bytes);
+}
+
+static Glimpse glimpse_take(const Look *look, const struct task_snapshot *task,
+                            const ThreadView *earlier)
+{
+    Memory *live = address_space_memory(look->process->space);
+    Memory *overlay = memory_overlay_new(look->memory);
+    /* The unwinder reads aligned blocks, and an epilogue leaves registers below the pointer. */
+    uint64_t from = (task->registers[REG_SP] - STACK_RED_ZONE) & -(uint64_t)MEMORY_PAGE_SIZE;
+    return (Glimpse){task, earlier, overlay,
+                     copy_into(overlay, live, from, stack_size(&earlier->mono, from)),
+                     copy_into(overlay, live, earlier->lock_state, LOCK_STATE_SIZE)};
+}
+
+/* Whether the owner was read from the copy. A thread can be joined only until it ends. */
+static bool glimpse_proves_blocker(const Glimpse *glimpse, const ThreadView *view)
+{
+    return view->lock_state
+               ? glimpse->lock_state && view->lock_state == glimpse->earlier->lock_state
+               : view->blocker == glimpse->earlier->blocker;
+}
+
+GPtrArray *look_again(Recorder *recorder, Process *process, GHashTable *views, GHashTable *tids)
+{
+    GPtrArray *still = g_ptr_array_new_with_free_func((GDestroyNotify)thread_view_free);
+    if (!process->space)
+        return still;
+    uint64_t began = clock_now();
+    g_autoptr(Memory) memory = memory_cache_new(address_space_memory(process->space));
+    g_autoptr(GArray) before = task_list_read(recorder, process->pid);
+    g_autoptr(Blockers) blockers = blockers_new(process, memory, before);
+    Look look = {recorder, process, memory, LOOK_STACKS | LOOK_LOCKS, blockers};
+
+    g_autoptr(GArray) glimpses = g_array_new(false, false, sizeof(Glimpse));
+    g_array_set_clear_func(glimpses, (GDestroyNotify)glimpse_clear);
+    for (guint i = 0; i < before->len; i++) {
+        const struct task_snapshot *task = &g_array_index(before, struct task_snapshot, i);
+        if (task->on_cpu || !look_is_listed(task, tids))
+            continue;
+        Glimpse glimpse =
+            glimpse_take(&look, task, g_hash_table_lookup(views, GUINT_TO_POINTER(task->tid)));
+        g_array_append_val(glimpses, glimpse);
+    }
+
+    g_autoptr(GArray) after = task_list_read(recorder, process->pid);
+    for (guint i = 0; i < glimpses->len; i++) {
+        const Glimpse *glimpse = &g_array_index(glimpses, Glimpse, i);
+        if (!held_still(glimpse->task, after))
+            continue;
+        look.memory = glimpse->overlay;
+        ThreadView *view = look_at_thread(&look, glimpse->task);
+        view->look = glimpse_proves_blocker(glimpse, view) ? began : 0;
+        /* A native thread's stack has no known end to copy up to, and so was read only now. */
+        g_autoptr(GArray) last = glimpse->stack ? nullptr : task_list_read(recorder, process->pid);
+        if (!last || held_still(glimpse->task, last))
             g_ptr_array_add(still, view);
         else
             thread_view_free(view);

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool task_list_prepare(Recorder *recorder, G_GNUC_UNUSED void *state, G_GNUC_UNUSED GError **error)
+bool task_list_prepare(Recorder *recorder, [[maybe_unused]] void *state,
+                       [[maybe_unused]] GError **error)
 {
     bpf_program__set_autoload(recorder->bpf->progs.task_list, true);
     return true;
@@ -43,5 +44,5 @@ GArray *task_list_read(const Recorder *recorder, pid_t pid)
 const struct task_snapshot *task_list_find(const GArray *tasks, pid_t tid)
 {
     struct task_snapshot key = {.tid = tid};
-    return tasks->len ? bsearch(&key, tasks->data, tasks->len, sizeof key, compare_tids) : NULL;
+    return tasks->len ? bsearch(&key, tasks->data, tasks->len, sizeof key, compare_tids) : nullptr;
 }

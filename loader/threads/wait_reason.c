@@ -58,14 +58,14 @@ static const FrameRule managed_rules[] = {
     {"System.Net.Sockets.", "network I/O", RULE_IO},
     {"System.Net.Dns:", "network I/O", RULE_IO},
     {"System.IO.MonoIO:", "file I/O", RULE_IO},
-    {0},
+    {},
 };
 
 /* For the C library's frames, without their leading underscores. */
 static const FrameRule native_rules[] = {
     {"pthread_mutex_", "native mutex", RULE_WAIT},
     {"pthread_rwlock_", "native mutex", RULE_WAIT},
-    {0},
+    {},
 };
 
 /* For what no frame explains. */
@@ -111,7 +111,12 @@ static const FrameRule *match(const FrameRule *rule, const char *name)
 {
     while (rule->prefix && !g_str_has_prefix(name, rule->prefix))
         rule++;
-    return rule->prefix ? rule : NULL;
+    return rule->prefix ? rule : nullptr;
+}
+
+static const FrameRule *match_native(const char *name)
+{
+    return match(native_rules, name + strspn(name, "_"));
 }
 
 static const char *system_call_reason(long number)
@@ -136,13 +141,13 @@ static void add_native_frame(Evidence *evidence, const char *name, const char *m
         !g_str_has_prefix(module, "libpthread"))
         evidence->invoker = module;
     else if (!evidence->rule)
-        evidence->rule = match(native_rules, name + strspn(name, "_"));
+        evidence->rule = match_native(name);
 }
 
 /* False once no further frame can say more. */
 static bool add_managed_frame(Evidence *evidence, const char *name, bool wrapper, long system_call)
 {
-    const char *kind_end = wrapper ? strstr(name, ") ") : NULL;
+    const char *kind_end = wrapper ? strstr(name, ") ") : nullptr;
     name = kind_end ? kind_end + 2 : name;
     const FrameRule *rule = match(managed_rules, name);
     bool innermost = !evidence->has_managed;
@@ -158,7 +163,7 @@ static bool add_managed_frame(Evidence *evidence, const char *name, bool wrapper
 
 static Evidence gather(const Profile *profile, StackId stack, long system_call)
 {
-    Evidence evidence = {0};
+    Evidence evidence = {};
     for (; stack; stack = profile_stack_caller(profile, stack)) {
         const Frame *frame = profile_frame(profile, profile_stack_frame(profile, stack));
         const char *name = profile_string(profile, frame->name);
@@ -177,14 +182,28 @@ WaitReason wait_reason_find(const Process *process, StackId stack, long system_c
     Evidence evidence = gather(process->journal->profile, stack, system_call);
     if (evidence.rule)
         return (WaitReason){evidence.rule->reason, evidence.rule->kind == RULE_IDLE};
-    const Module *runtime = process->space ? address_space_runtime_module(process->space) : NULL;
+    const Module *runtime = process->space ? address_space_runtime_module(process->space) : nullptr;
     if (!evidence.has_managed && runtime && !g_strcmp0(evidence.invoker, module_name(runtime)))
         return (WaitReason){"idle", true};
     return (WaitReason){system_call_reason(system_call), false};
 }
 
+/* Even under the frames of a signal handler. */
+static bool is_in_native_mutex(const Profile *profile, StackId stack)
+{
+    for (; stack; stack = profile_stack_caller(profile, stack)) {
+        const Frame *frame = profile_frame(profile, profile_stack_frame(profile, stack));
+        if (frame->kind != FRAME_NATIVE)
+            break;
+        if (match_native(profile_string(profile, frame->name)))
+            return true;
+    }
+    return false;
+}
+
 bool wait_reason_has_owner(const Process *process, StackId stack)
 {
-    static const char *const owned[] = {WAIT_MONITOR, "Thread.Join", "wait handle", NULL};
-    return g_strv_contains(owned, wait_reason_find(process, stack, SYS_futex).name);
+    static const char *const owned[] = {WAIT_MONITOR, "Thread.Join", "wait handle", nullptr};
+    return g_strv_contains(owned, wait_reason_find(process, stack, SYS_futex).name) ||
+           is_in_native_mutex(process->journal->profile, stack);
 }

@@ -18,7 +18,7 @@ enum {
 
     /* MonoW32Handle */
     HANDLE_CONDITION = 56,
-    HANDLE_SPECIFIC = 104, /* for a mutex, starts with its owner's pthread_t */
+    HANDLE_SPECIFIC = 104,
     HANDLE_TYPE_MUTEX = 2,
 };
 
@@ -45,11 +45,11 @@ bool mono_wait_handle_has_futex(uint64_t handle, uint64_t futex)
     return futex - (handle + HANDLE_CONDITION) < CONDITION_SIZE;
 }
 
-uint64_t mono_mutex_owner(Memory *memory, const uint64_t *words, size_t count, uint64_t futex)
+uint64_t mono_mutex_state(Memory *memory, const uint64_t *words, size_t count, uint64_t futex)
 {
     for (const uint64_t *word = words; word < words + count; word++)
         if (mono_wait_handle_has_futex(*word, futex) && lock_may_be_object(*word) &&
             memory_read_u32(memory, *word) == HANDLE_TYPE_MUTEX)
-            return memory_read_u64(memory, memory_read_u64(memory, *word + HANDLE_SPECIFIC));
+            return memory_read_u64(memory, *word + HANDLE_SPECIFIC);
     return 0;
 }

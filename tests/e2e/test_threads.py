@@ -149,13 +149,14 @@ def test_a_cycle_with_a_timeout_is_no_deadlock(hang, host):
         [False, False, True]
 
 
+@pytest.mark.parametrize("mode, size", [("cycle 3", 3), ("join-cycle", 2), ("mixed-cycle 50", 3)])
 @embedding.on(*embedding.MAIN_HOSTS)
-def test_a_deadlock_is_found_amid_constant_collections(hang, host):
-    process = hang("cycle", 3, host=host)
+def test_a_deadlock_is_found_amid_constant_collections(hang, host, mode, size):
+    process = hang(*mode.split(), host=host)
     print("collect", file=process.stdin, flush=True)
     assert process.stdout.readline() == "collecting\n"
     for _ in range(5):
-        assert len(Dump(process.pid, DEADLOCK).cycles()[0]) == 3
+        assert len(Dump(process.pid, DEADLOCK).cycles()[0]) == size
 
 
 @pytest.mark.parametrize("host, dumps", [(runtimes.SGEN, 200), (runtimes.V5_14, 20),

@@ -74,6 +74,32 @@ static class Hangs {
         both.Wait();
     }
 
+    // Each thread holds one kind of lock, and waits for the next kind.
+    static void MixedCycle()
+    {
+        var fork = new Fork();
+        var mutex = new Mutex();
+        IntPtr native = calloc(1, 64);
+        Action[] takes = {
+            () => Monitor.Enter(fork), () => mutex.WaitOne(), () => pthread_mutex_lock(native)
+        };
+        var seated = new CountdownEvent(takes.Length);
+        foreach (int i in Enumerable.Range(0, takes.Length))
+            Start("philosopher " + i, () => {
+                takes[i]();
+                seated.Signal();
+                seated.Wait();
+                takes[(i + 1) % takes.Length]();
+            });
+        seated.Wait();
+    }
+
+    static void Crowd(int size)
+    {
+        for (int i = 0; i < size; i++)
+            Start("idler " + i, () => Thread.Sleep(1000000));
+    }
+
     static void Reasons()
     {
         var mailbox = new Mailbox();
@@ -161,6 +187,10 @@ static class Hangs {
         case "join-cycle":
             JoinCycle();
             break;
+        case "mixed-cycle":
+            MixedCycle();
+            Crowd(number);
+            break;
         case "reasons":
             Reasons();
             break;
@@ -174,8 +204,7 @@ static class Hangs {
             Starve(number);
             break;
         case "crowd":
-            for (int i = 0; i < number; i++)
-                Start("idler " + i, () => Thread.Sleep(1000000));
+            Crowd(number);
             break;
         }
         Console.WriteLine("ready");

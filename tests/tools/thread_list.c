@@ -8,9 +8,10 @@
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(AddressSpace) space = address_space_open(argc == 2 ? atoi(argv[1]) : 0, &error);
-    MonoRuntime *runtime = space ? address_space_runtime(space, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(AddressSpace) space =
+        address_space_open(argc == 2 ? strtol(argv[1], nullptr, 10) : 0, &error);
+    MonoRuntime *runtime = space ? address_space_runtime(space, &error) : nullptr;
     if (!runtime) {
         fprintf(stderr, "%s\n", error->message);
         return 1;

@@ -42,12 +42,12 @@ static void assert_slot_is_found(Memory *memory, void *value)
 START_TEST(our_own_variables_and_keys_are_found)
 {
     static uint64_t marks[3];
-    g_autoptr(Memory) memory = memory_open_process(getpid(), NULL);
+    g_autoptr(Memory) memory = memory_open_process(getpid(), nullptr);
     ck_assert_uint_eq(thread_local_pointer(memory, gettid()), pthread_self());
 
     pthread_key_t keys[70];
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        pthread_key_create(&keys[i], NULL);
+        pthread_key_create(&keys[i], nullptr);
     pthread_setspecific(keys[0], &marks[0]);
     pthread_setspecific(keys[69], &marks[1]);
     variable = &marks[2];
@@ -59,7 +59,7 @@ END_TEST
 START_TEST(a_thread_is_read_through_its_slots)
 {
     g_autoptr(FakeThread) fake = fake_thread_new();
-    g_auto(MonoThread) thread = {0};
+    g_auto(MonoThread) thread = {};
     ck_assert(read_thread(fake, &thread));
     ck_assert_str_eq(thread.name, "worker");
     ck_assert_uint_eq(thread.small_id, FAKE_SMALL_ID);
@@ -73,7 +73,7 @@ START_TEST(the_info_of_another_thread_is_refused)
 {
     g_autoptr(FakeThread) fake = fake_thread_new();
     *fake_thread_word(fake, FAKE_INFO + MONO_THREAD_INFO_KEY) += 64;
-    g_auto(MonoThread) thread = {0};
+    g_auto(MonoThread) thread = {};
     ck_assert(!read_thread(fake, &thread));
 }
 END_TEST
@@ -108,9 +108,9 @@ START_TEST(the_futex_says_which_kind_of_wait_it_is)
                      MONO_LOCK_AWAITING_PULSE);
     *fake_thread_word(fake, FAKE_WAIT_LIST + 8) = FAKE_WAIT_LIST;
     ck_assert_int_eq(inflated_wait(fake, FAKE_MUTEX + FAKE_FUTEX_IN_HANDLE), MONO_LOCK_NOT_AWAITED);
-    ck_assert_uint_eq(mono_mutex_owner(fake->memory, fake_thread_word(fake, FAKE_STACK),
-                                       FAKE_STACK_WORDS, FAKE_MUTEX + FAKE_FUTEX_IN_HANDLE),
-                      FAKE_DESCRIPTOR);
+    uint64_t state = mono_mutex_state(fake->memory, fake_thread_word(fake, FAKE_STACK),
+                                      FAKE_STACK_WORDS, FAKE_MUTEX + FAKE_FUTEX_IN_HANDLE);
+    ck_assert_uint_eq(memory_read_u64(fake->memory, state), FAKE_DESCRIPTOR);
 }
 END_TEST
 
