@@ -52,6 +52,10 @@ def extreme(kind):
     return [runtimes.SGEN.mono, compile_program("Extremes"), kind]
 
 
+def on_boehm(kind):
+    return [runtimes.BOEHM.mono, compile_program("Extremes"), kind, "quit"]
+
+
 def mcs():
     return workloads.mcs(runtimes.SGEN, workloads.write_source("mcs.cs", 1500))
 
@@ -157,18 +161,29 @@ def other_events(rounds):
     row("`path`", "mcs", slowdown(compare(mcs(), {"": ([*RECORD, "-e", "path", "--"],)}, 1)[""]))
 
 
-def extremes(rounds, kinds=EXTREMES):
-    heading("Default events on extremes", "work", "runs for", "slowdown", "extra CPU")
-    for kind in kinds:
-        triples = compare(extreme(kind), {"": ([*RECORD, "--"],)}, rounds)[""]
-        row(EXTREMES[kind], baseline_time(triples), slowdown(triples), extra_cpu(triples))
+def slowdowns(title, programs, rounds, *options):
+    heading(title, "work", "runs for", "slowdown", "extra CPU")
+    for name, program in programs.items():
+        triples = compare(program, {"": ([*RECORD, *options, "--"],)}, rounds)[""]
+        row(name, baseline_time(triples), slowdown(triples), extra_cpu(triples))
+
+
+def extremes(rounds):
+    slowdowns("Default events on extremes",
+              {**{name: extreme(kind) for kind, name in EXTREMES.items()},
+               "allocation, flat out, on Boehm": on_boehm("litter"),
+               "collections of an empty Boehm heap": on_boehm("collect")}, rounds)
+
+
+def no_budget(rounds):
+    slowdowns("Default events on floods that have no budget",
+              {"threads that end at once": extreme("churn"),
+               "dynamic methods that are freed at once": extreme("discard")}, rounds)
 
 
 def old_kernel(rounds):
-    heading("Default events without uprobe_multi links", "work", "runs for", "slowdown")
-    for name, program in (("mcs", mcs), (EXTREMES["allocate"], lambda: extreme("allocate"))):
-        triples = compare(program(), {"": ([*RECORD, "--perf-uprobes", "--"],)}, rounds)[""]
-        row(name, baseline_time(triples), slowdown(triples))
+    slowdowns("Default events without uprobe_multi links",
+              {"mcs": mcs(), EXTREMES["allocate"]: extreme("allocate")}, rounds, "--perf-uprobes")
 
 
 def floor(rounds):

@@ -22,9 +22,9 @@ def heap(_):
 
 
 PARTS = {part.__name__: part for part in (
-    overhead.peers, overhead.real_programs, overhead.extremes, overhead.old_kernel, overhead.floor,
-    overhead.other_events, overhead.latency, reporting.formats, reporting.perf_script, heap,
-    accuracy.allocations, overhead.hour)}
+    overhead.peers, overhead.real_programs, overhead.extremes, overhead.no_budget,
+    overhead.old_kernel, overhead.floor, overhead.other_events, overhead.latency,
+    reporting.formats, reporting.perf_script, heap, accuracy.allocations, overhead.hour)}
 
 
 def main():

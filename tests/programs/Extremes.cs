@@ -5,6 +5,7 @@ using System.Linq;
 using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 class Extremes
@@ -47,6 +48,17 @@ class Extremes
     {
         for (int i = 0; i < 100000000; i++)
             kept = new byte[224];
+    }
+
+    // For Boehm, which is slower, and collects without a break unless the heap is of some size.
+    static void Litter()
+    {
+        var hoard = new byte[32 << 20];
+        for (int i = 0; i < 30000000; i++) {
+            kept = new byte[40];
+            kept = new Version();
+        }
+        GC.KeepAlive(hoard);
     }
 
     static void Throw()
@@ -102,6 +114,27 @@ class Extremes
         }
     }
 
+    static void Churn()
+    {
+        for (int i = 0; i < 15000; i++)
+            OnThreads(1, () => {});
+    }
+
+    static void Discard()
+    {
+        for (int i = 0; i < 200000; i++) {
+            var method = new DynamicMethod("Brief", null, null);
+            method.GetILGenerator().Emit(OpCodes.Ret);
+            ((Action)method.CreateDelegate(typeof(Action)))();
+        }
+    }
+
+    static void Collect()
+    {
+        for (int i = 0; i < 40000; i++)
+            GC.Collect();
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void Wander(Random random, int depth)
     {
@@ -141,6 +174,12 @@ class Extremes
     }
 
     static void Crowd() { OnThreads(1000, () => Thread.Sleep(Timeout.Infinite)); }
+
+    [DllImport("libc")]
+    static extern void _exit(int status);
+
+    // Debian's Boehm idles for two seconds as it shuts down, which would hide a slowdown.
+    static void Quit() { _exit(0); }
 
     static void Pause()
     {
