@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     GHashTable *passed_over; /* a Sample by label, until the next flush */
     GArray *witnesses;
-    guint witnesses_used; /* at the last flush; they are used again only if no others come */
+    guint witnesses_used; /* at the last flush; they last while the flood does and no others come */
 } Throws;
 
 static void witness_clear(Witness *witness)
@@ -126,6 +126,13 @@ static void share_out(Recorder *recorder, Process *process, const GArray *witnes
     }
 }
 
+/* A stack is forgotten unless each generation asks for it. */
+static void keep_stacks(Recorder *recorder, const GArray *witnesses)
+{
+    for (guint i = 0; i < witnesses->len; i++)
+        stack_table_find(recorder->stacks, g_array_index(witnesses, Witness, i).record.stack);
+}
+
 static void flush_process(Recorder *recorder, Process *process, Throws *throws, uint64_t now)
 {
     GHashTableIter each;
@@ -135,10 +142,13 @@ static void flush_process(Recorder *recorder, Process *process, Throws *throws, 
         add(recorder, *(Sample *)sample, ((Sample *)sample)->count, 0);
     g_hash_table_remove_all(throws->passed_over);
 
-    if (throws->witnesses->len > throws->witnesses_used)
+    Pacer *pacer = process->pacers[SOURCE_EXCEPTION];
+    uint64_t unseen = pacer_take_unseen(pacer);
+    bool flood_is_over = !unseen && !pacer_is_flooded(pacer);
+    if (throws->witnesses->len > throws->witnesses_used || flood_is_over)
         g_array_remove_range(throws->witnesses, 0, throws->witnesses_used);
     throws->witnesses_used = throws->witnesses->len;
-    uint64_t unseen = pacer_take_unseen(process->pacers[SOURCE_EXCEPTION]);
+    keep_stacks(recorder, throws->witnesses);
     if (unseen)
         share_out(recorder, process, throws->witnesses, unseen, now);
 }

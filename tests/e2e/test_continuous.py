@@ -1,6 +1,7 @@
 """`record --every` and `--name`: recording that is left running."""
 import glob
 import gzip
+import itertools
 import os
 import pathlib
 import shutil
@@ -8,7 +9,7 @@ import time
 import uuid
 
 import runtimes
-from harness import (MPROF, compile_program, folded, mprof, probed_addresses, run, stop,
+from harness import (MPROF, compile_program, facts, folded, mprof, probed_addresses, run, stop,
                      summary, wait_until, weight)
 
 
@@ -16,22 +17,35 @@ def parts(pattern="*.rolling.mprof"):
     return sorted(glob.glob(pattern), key=os.path.getmtime)
 
 
-def test_parts_follow_each_other_with_no_gap(runtime, start):
-    program = start(runtime.mono, compile_program("Counts"), 1500000)
-    recorder = start(MPROF, "record", "--every", 1, "--pid", program.pid, ready=None)
+def record_parts(start, program, *options):
+    recorder = start(MPROF, "record", "--every", 1, "--pid", program.pid, *options, ready=None)
     wait_until(lambda: any(map(os.path.getsize, parts())), "it records")
     print(file=program.stdin, flush=True)
-    assert "done\n" in program.stdout
+    said = "".join(itertools.takewhile(lambda line: line != "done\n", program.stdout))
     stop(recorder)
+    return facts(said)
 
-    assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
+
+def check_throws(count):
     throws = [folded(part, "-e", "exception") for part in parts()]
-    assert sum(sum(stacks.values()) for stacks in throws) == 1500000 + 14
-    assert not any(weight(stacks, "[broken") for stacks in throws)
+    assert sum(sum(stacks.values()) for stacks in throws) == count
+    assert not [stack for stacks in throws for stack in stacks if stack[0].startswith("[broken")]
+
+
+def test_parts_follow_each_other_with_no_gap(runtime, start):
+    record_parts(start, start(runtime.mono, compile_program("Counts"), 1500000))
+    assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
+    check_throws(1500000 + 14)
     for part in parts():
         counts = summary(part)["profiler"]
         assert counts["taken"] == counts["reported"] + counts["lost"]
     assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 14
+
+
+def test_a_flood_keeps_its_stacks_through_parts_that_have_no_throws(runtime, start):
+    """Perf uprobes stay out for seconds, so a burst is shared among the stacks of one before."""
+    program = start(runtime.mono, compile_program("Counts"), "bursts", 4)
+    check_throws(record_parts(start, program, "--perf-uprobes")["throws"])
 
 
 def test_no_part_is_made_only_to_be_deleted(runtime, start):

@@ -67,8 +67,32 @@ class Counts
         GC.KeepAlive(list);
     }
 
+    // Floods of throws, long and short in turn, and so far apart that whole seconds have none.
+    static void Bursts(int bursts)
+    {
+        Console.WriteLine("ready");
+        Console.ReadLine();
+        int throws = 0;
+        for (int burst = 0; burst < bursts; burst++) {
+            Thread.Sleep(burst > 0 ? 2000 : 0);
+            var clock = Stopwatch.StartNew();
+            for (; clock.ElapsedMilliseconds < (burst % 2 == 0 ? 700 : 100); throws++) {
+                try {
+                    ThrowOften();
+                } catch (Expected) {
+                }
+            }
+        }
+        Console.WriteLine("throws={0}\ndone", throws);
+        Console.ReadLine();
+    }
+
     static void Main(string[] arguments)
     {
+        if (arguments[0] == "bursts") {
+            Bursts(int.Parse(arguments[1]));
+            return;
+        }
         if (arguments[0] == "collections") {
             if (GC.MaxGeneration > 0)
                 Flood();
