@@ -1,6 +1,7 @@
 #include "loader/session.h"
 
 #include "loader/description.h"
+#include "loader/likely_runtime.h"
 #include "loader/mapping_watch.h"
 #include "loader/process_table.h"
 #include "symres/descriptor.h"
@@ -29,7 +30,6 @@ enum {
     RECORDS_PER_CLOCK_CHECK = 64,
     COUNTING_TRIES = 16,
     MOST_FDS = 8,
-    WORDS_SEARCHED = 12,
     /* New code must be named before it is freed, even when the target keeps every CPU busy. */
     OWN_NICENESS = -10,
 };
@@ -206,33 +206,11 @@ bool session_records(const Session *session, pid_t pid)
     return process_table_tracks(session->processes, pid);
 }
 
-static bool attach_if_runtime(Session *session, pid_t pid, const char *program)
-{
-    g_autoptr(Module) module = module_cache_open_runtime(session->modules, program);
-    if (!module)
-        return false;
-    if (module_binary(module, nullptr))
-        source_set_attach(session->sources, pid, module);
-    return true;
-}
-
-/* The runtime may follow a word such as `env`; a launcher runs the mono beside it or on the PATH.
- */
-static void attach_to_likely_runtime(Session *session, pid_t pid, const char *const *command)
-{
-    for (size_t i = 0; command[i] && i < WORDS_SEARCHED; i++)
-        if (attach_if_runtime(session, pid, command[i]))
-            return;
-    g_autofree char *path = g_find_program_in_path(command[0]);
-    g_autofree char *folder = g_path_get_dirname(path ? path : command[0]);
-    g_autofree char *neighbour = g_build_filename(folder, "mono", nullptr);
-    if (!attach_if_runtime(session, pid, neighbour))
-        attach_if_runtime(session, pid, "mono");
-}
-
 void session_expect_exec(Session *session, pid_t pid)
 {
-    attach_to_likely_runtime(session, pid, session->recorder.command);
+    g_autoptr(Module) runtime = likely_runtime(session->modules, session->recorder.command);
+    if (runtime && module_binary(runtime, nullptr))
+        source_set_attach(session->sources, pid, runtime);
     session->recorder.bpf->bss->launched_pid = pid;
     session_begin(session);
 }

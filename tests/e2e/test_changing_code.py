@@ -44,15 +44,26 @@ def test_plugins_from_memory_and_patched_methods(runtime, start):
     assert weight(assemblies, "Heavy") / weight(assemblies, "Light") == pytest.approx(3, rel=0.25)
 
 
-def test_a_launcher_script_is_followed_to_mono(runtime):
+def compiles_under_launcher(mono, *arguments):
     script = pathlib.Path("start.sh")
-    program = compile_program("Lifetime")
-    script.write_text(f"#!/bin/sh\nls >/dev/null\nexec {runtime.mono} {program} 1 500\n")
+    script.write_text("#!/bin/sh\n# was /usr/bin/mono\n/bin/ls >/dev/null\n"
+                      f'exec "{mono}" {compile_program("Lifetime")} 1 1000\n')
     script.chmod(0o755)
-    mprof("record", "--", "./start.sh")
+    mprof("record", "--", "./start.sh", *arguments)
     [recording] = glob.glob("Lifetime-*.mprof")
     assert weight(folded(recording), "Lifetime:Spin") > 0
-    assert weight(folded(recording, "-e", "jit"), "Lifetime:Spin") > 0
+    return folded(recording, "-e", "jit")
+
+
+def test_a_launcher_script_is_followed_to_mono(runtime):
+    compiles = compiles_under_launcher(runtime.mono)
+    for method in ("runtime_invoke_void__this___object", "Lifetime:Main", "Lifetime:Spin"):
+        assert weight(compiles, method) > 0
+
+
+def test_a_runtime_that_a_script_works_out_is_probed_once_it_runs(runtime):
+    compiles = compiles_under_launcher(f"$1/{runtime.mono.name}", runtime.mono.parent)
+    assert weight(compiles, "Lifetime:End") > 0
 
 
 def test_mcs_is_seen_from_before_its_first_method():

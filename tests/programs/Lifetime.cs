@@ -30,6 +30,13 @@ class Lifetime
         sink++;
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void End(string[] arguments)
+    {
+        if (arguments.Length > 2)
+            raise(int.Parse(arguments[2]));
+    }
+
     // Usage: DEPTH MILLISECONDS [SIGNAL]
     static void Main(string[] arguments)
     {
@@ -38,7 +45,6 @@ class Lifetime
                                 16 << 20);
         thread.Start();
         thread.Join();
-        if (arguments.Length > 2)
-            raise(int.Parse(arguments[2]));
+        End(arguments);
     }
 }
