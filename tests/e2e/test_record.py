@@ -226,7 +226,8 @@ def test_the_recorder_may_be_in_a_time_namespace(runtime, seconds):
 
 def test_a_hang_up_reaches_the_program_when_we_lead_the_session(runtime, start):
     terminal, inner = pty.openpty()
-    recorder = start("sh", "-c", 'exec setsid --ctty "$@" <&2', "sh", MPROF, "record", "-q", "--",
+    recorder = start("env", "--default-signal=HUP",  # the tests may be run under nohup
+                     "sh", "-c", 'exec setsid --ctty "$@" <&2', "sh", MPROF, "record", "-q", "--",
                      runtime.mono, compile_program("Lifetime"), 1, 60000, stderr=inner)
     os.close(terminal)
     assert recorder.wait(TIMEOUT) == -signal.SIGHUP
