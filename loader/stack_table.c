@@ -264,6 +264,13 @@ StackId stack_table_find(StackTable *table, uint64_t key)
     return stack;
 }
 
+bool stack_table_has(const StackTable *table, uint64_t key)
+{
+    return key < STACK_ENDS ||
+           g_hash_table_contains(table->current.stacks, GSIZE_TO_POINTER(key)) ||
+           g_hash_table_contains(table->previous.stacks, GSIZE_TO_POINTER(key));
+}
+
 StackId stack_table_walk(StackTable *table, Process *process, const __u64 registers[CPU_REGISTERS],
                          Memory *stack, uint64_t *signal_context)
 {

@@ -18,6 +18,9 @@ void stack_table_add(StackTable *table, Process *process, const struct record_he
  */
 StackId stack_table_find(StackTable *table, uint64_t key);
 
+/* False for a key that has been let lapse. */
+bool stack_table_has(const StackTable *table, uint64_t key);
+
 /* The code for an id from capture_code, or nullptr. */
 const CompiledCode *stack_table_find_code(StackTable *table, uint64_t id);
 

@@ -73,6 +73,9 @@ void alloc_exact_end_process(AllocExact *exact, Process *process, uint64_t time)
             !left.tally.objects)
             continue;
         left.header.tid = left.tally.tid;
+        /* These objects came after the place's last sample, which may be long past. */
+        if (!stack_table_has(exact->recorder->stacks, left.tally.stack))
+            left.tally.stack = 0;
         alloc_exact_add(exact, process, &left.header);
     }
 }
