@@ -36,12 +36,17 @@ struct {
     __type(value, struct alloc_tally);
 } alloc_tallies SEC(".maps");
 
+static __always_inline bool is_in_boehm(union alloc_tag tag)
+{
+    return tag.role == ALLOC_ROLE_FREE_LIST || tag.role == ALLOC_ROLE_SHARED ||
+           tag.role == ALLOC_ROLE_MIDDLE;
+}
+
 /* 0 if Boehm was called for the runtime's own memory rather than for an object. */
 static __always_inline __u64 find_vtable(const struct probe *probe, const struct alloc_gate *gate,
                                          union alloc_tag tag)
 {
-    if (tag.role != ALLOC_ROLE_FREE_LIST && tag.role != ALLOC_ROLE_SHARED &&
-        tag.role != ALLOC_ROLE_MIDDLE)
+    if (!is_in_boehm(tag))
         return probe_argument(probe, ALLOC_ARGUMENT_VTABLE);
     __u64 from = user_pointer(PT_REGS_SP(probe->registers) + tag.return_offset);
     __u64 argument = 0;
@@ -126,6 +131,17 @@ static __always_inline void send_if_filled(struct alloc_gate *gate, __u64 cursor
         send_with_buffer(&filled, filling->block);
 }
 
+/* A thread takes its first 4 KB of each size from the shared lists, and only then gets its own. */
+static __always_inline bool is_first_list(struct alloc_gate *gate, union alloc_tag tag, __u32 list)
+{
+    __u64 own = hash_mix(hash_mix(1, bpf_get_current_pid_tgid()), list);
+    __u32 *unlisted = &gate->unlisted[own % ALLOC_FILLING], hash = own >> 32;
+    bool first = tag.role == ALLOC_ROLE_FREE_LIST && *unlisted == hash;
+    if (first || tag.role != ALLOC_ROLE_FREE_LIST)
+        *unlisted = first ? 0 : hash;
+    return first;
+}
+
 static __always_inline void send_flood(void)
 {
     struct record_header flood = {.kind = ALLOC_FLOOD};
@@ -177,6 +193,8 @@ int alloc_slow_path(struct pt_regs *registers)
     }
     sample.bytes = bytes;
     __u64 vtable = find_vtable(&probe, gate, tag);
+    sample.list = (sample.size + ALLOC_GRANULE - 1) / ALLOC_GRANULE * ALLOC_LIST_KINDS + tag.lists;
+    bool first_list = open && vtable && is_in_boehm(tag) && is_first_list(gate, tag, sample.list);
     if (!sample.certain) {
         __u64 interval = (sample.steady ? large_interval : gate->interval)
                          << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
@@ -197,6 +215,7 @@ int alloc_slow_path(struct pt_regs *registers)
         return 0;
     sample.thread_pointer = bpf_get_current_task_btf()->thread.fsbase;
     sample.hits = sample.steady ? open : sample.bytes / bytes;
+    sample.unused = first_list ? sample.bytes / 2 : 0;
     if (tag.role == ALLOC_ROLE_FREE_LIST)
         measure_list(gate, &sample);
     sample.klass = user_pointer(vtable + probe.site->layout.vtable_class);

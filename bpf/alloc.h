@@ -12,6 +12,8 @@
 #define ALLOC_ALWAYS (~0ULL) /* `open_until`, when there are no windows */
 #define ALLOC_STRATA 64
 #define ALLOC_TURN (1 << 20) /* one sampling interval, in fixed point */
+#define ALLOC_GRANULE 16     /* Boehm has a free list for each multiple of this */
+#define ALLOC_LIST_KINDS 3   /* and for each kind of object */
 #define ALLOC_FILLING 64     /* free lists that are followed at once, in a process */
 
 /* What a site sees, and so the kind of its records. */
@@ -38,7 +40,9 @@ enum {
 
 union alloc_tag {
     struct {
-        __u8 role, gate;
+        __u8 role : 4;
+        __u8 lists : 4; /* Boehm: which kind of free lists the site's objects belong on */
+        __u8 gate;
         __u16 return_offset; /* Boehm: of the return address, from the stack pointer */
     };
     __u32 bits;
@@ -84,6 +88,7 @@ struct alloc_gate {
     __u64 samples, sampling_ns;
     __u64 full_nurseries; /* SGen: how often a thread has found no room there */
     struct alloc_filling filling[ALLOC_FILLING];
+    __u32 unlisted[ALLOC_FILLING]; /* Boehm: hashes of the lists that threads do not have yet */
 
     /* For each stratum of classes and sizes, what is left of its turn. They start at random. */
     __s32 turns[ALLOC_STRATA];
@@ -94,6 +99,7 @@ struct alloc_record {
     __u64 stack, klass, size, cursor, thread_pointer;
     __u64 bytes;          /* what it stands for; unless `steady`, only while the gate was open */
     __u32 hits;           /* likewise */
+    __u32 unused, list;   /* Boehm: see symres/mono/alloc/leftovers.h */
     __u8 certain, steady; /* as in AllocSample */
     __u16 used;           /* how much of `buffer` there is */
     __u64 buffer[];       /* ALLOC_ROLE_TLAB's; or ALLOC_FILLED's, with an object in each `size` */

@@ -203,6 +203,7 @@ void process_update_thread(Process *process, const struct task_record *record)
     if (starts) {
         /* Its kernel name is still that of the thread that made it. */
         thread->start = header->time;
+        process->threads_started++;
         thread->name = g_strdup(tid == process->pid ? "main" : nullptr);
     } else if (header->type == RECORD_THREAD_END) {
         thread->end = header->time;

@@ -18,6 +18,7 @@ typedef struct {
     MonoRuntime *runtime;
     MonoThreads *mono_threads;
     Pacer *pacers[SOURCES]; /* or nullptr */
+    uint64_t threads_started;
 
     /* The rest is not for sources. */
     uint64_t opened_at, cache_cleared_at, next_validation;

@@ -2,6 +2,7 @@
 
 #include "symres/mono/alloc/blame.h"
 #include "symres/mono/alloc/ledger.h"
+#include "symres/mono/alloc/leftovers.h"
 #include "symres/mono/alloc/phases.h"
 
 #include <math.h>
@@ -30,6 +31,7 @@ struct AllocEstimate {
     AllocCycles *cycles;
     AllocBlame *blame;
     AllocCounts counts;
+    AllocLeftovers leftovers;
     uint64_t next_count, unloads;
     uint32_t collections;
     unsigned generation;
@@ -159,6 +161,8 @@ static void add_sample(AllocEstimate *estimate, const struct alloc_record *recor
             (double)alloc_counted_size(estimate->sites, process_memory(process, 0),
                                        mono_runtime_bias(process->runtime), record->size) /
             size;
+    if (!record->steady)
+        alloc_leftovers_add(&estimate->leftovers, &sample, record->list, record->unused);
     bool is_new = sample.stack > estimate->newest_stack; /* ids rise */
     estimate->novelty += (is_new - estimate->novelty) / NOVELTY_SAMPLES;
     estimate->newest_stack = MAX(estimate->newest_stack, sample.stack);
@@ -224,8 +228,10 @@ static void count(AllocEstimate *estimate, uint64_t now)
 {
     const Process *process = estimate->process;
     if (alloc_counts_read(estimate->sites, address_space_memory(process->space),
-                          mono_runtime_bias(process->runtime), &estimate->counts))
+                          mono_runtime_bias(process->runtime), &estimate->counts)) {
+        alloc_leftovers_deduct(&estimate->leftovers, &estimate->counts, process->threads_started);
         alloc_ledger_count(estimate->ledger, &estimate->counts, now);
+    }
     estimate->next_count =
         now + (uint64_t)estimate->counts.threads->len * READ_THREAD_NS * COUNTING_SHARE;
 }

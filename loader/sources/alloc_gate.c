@@ -109,7 +109,7 @@ AllocGate *alloc_gate_new(Recorder *recorder, const ProbeTarget *target, const A
     bool placed = true;
     for (guint i = 0; placed && i < sites->sites->len; i++) {
         const AllocSite *site = &g_array_index(sites->sites, AllocSite, i);
-        union alloc_tag tag = {{site->role, slot, site->return_offset}};
+        union alloc_tag tag = {{site->role, site->lists, slot, site->return_offset}};
         placed = uprobes_add(gate->probes[alloc_role_group(site->role)], &site->probe, 1, tag.bits,
                              error);
     }
@@ -274,8 +274,9 @@ static void open_window(AllocGate *gate, double period, double duty, double thin
 {
     choose_interval(gate, period, duty / thinning, thinning);
     gate->shared->open_until = 0;
+    /* Those lists were used up, or got, unseen. */
     for (size_t i = 0; i < ALLOC_FILLING; i++)
-        gate->shared->filling[i].cursor = 0; /* they were used up unseen */
+        gate->shared->filling[i].cursor = gate->shared->unlisted[i] = 0;
     begin_period(gate);
     uint64_t length = period * duty;
     gate->closes = gate->shared->open_until = gate->opened + length;

@@ -199,7 +199,10 @@ static bool find_callers(ElfFile *file, const GArray *allocators, Keepers *keepe
     return true;
 }
 
-/* Adds a site in `code`, with the caller's registers wherever the function has saved them. */
+/*
+ * Adds a site in `code`, with the caller's registers wherever the function has saved them. Each
+ * role must have its sites added in the same order of the kinds of lists.
+ */
 static bool add_boehm_site(ElfFile *file, const GArray *code, AllocSite site,
                            const Keepers *keepers, AllocSites *found)
 {
@@ -209,6 +212,8 @@ static bool add_boehm_site(ElfFile *file, const GArray *code, AllocSite site,
         rule.cfa_offset < WORD_SIZE || rule.cfa_offset > UINT16_MAX)
         return false;
     site.return_offset = rule.cfa_offset - WORD_SIZE;
+    for (guint i = 0; i < found->sites->len; i++)
+        site.lists += g_array_index(found->sites, AllocSite, i).role == site.role;
     for (size_t n = 0; n < keepers->count; n++) {
         struct probe_argument *vtable = &site.probe.arguments[ALLOC_ARGUMENT_VTABLE + n];
         *vtable = in_register(keepers->registers[n], 0);

@@ -8,7 +8,7 @@ import re
 import pytest
 
 import runtimes
-from harness import ROOT, attach, compile_program, facts, folded, mprof, run, stop, summary
+from harness import ROOT, attach, compile_program, facts, folded, mprof, run, stop, summary, weight
 
 # MPROF_TEST_SEED=random tries patterns that nothing has been tuned to.
 SEED = os.environ.get("MPROF_TEST_SEED", "7")
@@ -84,6 +84,13 @@ def test_later_runtimes_agree_too(runtime):
 @pytest.mark.parametrize("pattern", ["mixed", "long-cycle", "paces", "large", "huge"])
 def test_a_modern_boehm_agrees_too(runtime, pattern):
     check_despite(record(runtime, pattern), MODERN_BOEHM_LIMITS.get(pattern, {}))
+
+
+@pytest.mark.timing
+@runtimes.on(runtimes.BOEHM, runtimes.BDWGC)
+def test_free_lists_that_threads_leave_behind_are_not_counted(runtime):
+    """Boehm's own count is over 3% too high here, partly for the runtime's own memory."""
+    check_despite(record(runtime, "small-jobs"), {"total": 0.025})
 
 
 def without_export(runtime, name, prefix):
@@ -191,6 +198,12 @@ def test_exact_mode_agrees_with_the_log_profiler(runtime):
     found = measured()
     for name in ("Pair", "Twin", "Word", "Wide", "Step"):
         assert found[f"class {name}"] == logged[name] > 0
+
+
+def test_exact_mode_breaks_no_stack_when_its_tables_start_afresh(runtime):
+    truth = record(runtime, "phased", "--exact-alloc", "--table-limit", 100, milliseconds=4000)
+    assert weight(folded("a.mprof", "-e", "alloc"), "stack forgotten") == 0
+    check(truth, total=0.02)
 
 
 def test_exact_mode_needs_a_command():

@@ -112,12 +112,27 @@ class Allocations
         threads.ForEach(thread => thread.Join());
     }
 
-    static void ShortThreads(double milliseconds)
+    // Without LINQ, which would allocate.
+    static long BytesOf(Step[] steps)
+    {
+        long bytes = 0;
+        foreach (Step step in steps)
+            bytes += step.Bytes;
+        return bytes;
+    }
+
+    static void RunForBytes(Step[] steps, long bytes, uint seed)
+    {
+        for (long end = BytesOf(steps) + bytes; BytesOf(steps) < end; seed = seed * 1664525 + 1)
+            Run(steps, 0, seed | 1);
+    }
+
+    static void ShortThreads(double milliseconds, Action<Step[], uint> work)
     {
         Step[] steps = Small();
         for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;) {
             uint seed = Seed();
-            var thread = new Thread(() => Run(steps, 1, seed));
+            var thread = new Thread(() => work(steps, seed));
             thread.Start();
             thread.Join();
         }
@@ -178,7 +193,8 @@ class Allocations
         {"fixed", time => Run(Repeat(Steps(100, 0, 8, 200), 500), 0)}, // whatever the time
         {"huge", OneHuge},
         {"threads", Threads},
-        {"short-threads", ShortThreads},
+        {"short-threads", time => ShortThreads(time, (steps, seed) => Run(steps, 1, seed))},
+        {"small-jobs", time => ShortThreads(time, (steps, seed) => RunForBytes(steps, 400000, seed))},
         {"phased", Phases},
         {"plugins", Plugins},
     };

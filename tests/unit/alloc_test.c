@@ -1,6 +1,7 @@
 /* The allocation estimate, on samples whose truth is known. */
 #include "symres/mono/alloc/blame.h"
 #include "symres/mono/alloc/ledger.h"
+#include "symres/mono/alloc/leftovers.h"
 #include "symres/mono/alloc/objects.h"
 #include "symres/mono/alloc/phases.h"
 #include "symres/mono/alloc/window.h"
@@ -396,8 +397,31 @@ START_TEST(variety_is_low_only_where_windows_differ_by_chance)
 }
 END_TEST
 
+/* Threads of a megabyte each, with two lists, among others that allocate nothing. */
+START_TEST(leftovers_are_the_lesser_of_what_threads_and_samples_say)
+{
+    static const struct {
+        double idle_threads, first_lists_seen;
+    } cases[] = {{0, 1}, {900, 1}, {0, 3}};
+    AllocLeftovers leftovers = {};
+    for (uint32_t list = 1; list <= 2; list++) {
+        AllocSample sample = sample_of(FAST, small, MB / 2);
+        alloc_leftovers_add(&leftovers, &sample, list,
+                            cases[_i].first_lists_seen * ALLOC_BLOCK / 2);
+    }
+    AllocCounts counts = {.bytes = 100 * MB};
+    alloc_leftovers_deduct(&leftovers, &counts, 100 + cases[_i].idle_threads);
+    ck_assert_double_eq_tol(counts.bytes, 100 * (MB - ALLOC_BLOCK), 2);
+
+    counts.bytes = 200 * MB; /* with no new thread */
+    alloc_leftovers_deduct(&leftovers, &counts, 100 + cases[_i].idle_threads);
+    ck_assert_double_eq_tol(counts.bytes, 200 * MB - 100 * ALLOC_BLOCK, 2);
+}
+END_TEST
+
 UNIT_SUITE(alloc)
 {
+    tcase_add_loop_test(tests, leftovers_are_the_lesser_of_what_threads_and_samples_say, 0, 3);
     tcase_add_loop_test(tests, variety_is_low_only_where_windows_differ_by_chance, 0, 5);
     tcase_add_loop_test(tests, each_phase_gets_its_own_count_however_noisy_its_windows, 0, 10);
     tcase_add_loop_test(tests, slow_code_is_not_blamed_for_its_time, 0, 5);

@@ -9,6 +9,7 @@
 typedef struct {
     ProbeSite probe;
     enum alloc_role role;
+    uint8_t lists;
     uint16_t return_offset;
 } AllocSite;
 
