@@ -110,11 +110,16 @@ def test_compiled_methods_and_sizes_equal_the_perf_maps(runtime):
 def test_a_flood_of_compiles_is_sampled_and_still_counted(runtime, start):
     program = start(runtime.mono, compile_program("Extremes"), "pause", "compile", "pause")
     recorder = attach(start, program.pid, "-e", "jit")
+    began = time.monotonic()
     print(file=program.stdin, flush=True)
     assert program.stdout.readline() == "ready\n"
+    seconds = time.monotonic() - began
     stop(recorder)
     assert 100000 <= summary("r.mprof")["jit"]["count"] < 100500  # with Mono's own
-    assert weight(folded("r.mprof"), "[methods not sampled]") > 0
+    sampled = weight(folded("r.mprof"), "[methods not sampled]") > 0
+    if not sampled and 100000 <= 8000 * seconds + 3000:  # the budget, and a burst beyond it
+        pytest.skip(f"the compiles took {seconds:.1f} s here, which is no flood")
+    assert sampled
 
 
 @runtimes.on(runtimes.V4_8)
