@@ -217,6 +217,16 @@ static bool is_ending(const Unwinder *unwinder, uint64_t time)
            (unwinder->programs->bpf->bss->shutdown_at > time || has_gone(unwinder->process));
 }
 
+/* One that is in no table is named from its bytes, which go with the process. */
+static void drop_innermost_stub(struct stack_record *stack, const Process *process)
+{
+    if (!stack->frame_count || stack->frames[0].code)
+        return;
+    const CodeRegion *region = address_space_find(process->space, stack->frames[0].pc);
+    if (process->runtime && (!region || !region->module))
+        memmove(stack->frames, stack->frames + 1, --stack->frame_count * sizeof *stack->frames);
+}
+
 static void begin_walk(Unwinder *unwinder, Process *process, const struct stack_record *start)
 {
     struct walk *walk = &unwinder->walk;
@@ -268,6 +278,8 @@ const struct stack_record *unwinder_walk(Unwinder *unwinder, Process *process,
         walk->stack.frame_count--; /* its name is no more to be read than its rule */
         walk->stack.end = STACK_PROCESS_GONE;
     }
+    if (walk->stack.end == STACK_PROCESS_GONE)
+        drop_innermost_stub(&walk->stack, process);
     if (walk->stack.end == STACK_UNREADABLE && start->cut_short)
         walk->stack.end = STACK_BUFFER_FULL;
     return &walk->stack;
