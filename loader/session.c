@@ -279,7 +279,6 @@ static Profile *update_profile(Session *session, uint64_t now)
     for (int tries = 0; source_set_count(session->sources) && tries < COUNTING_TRIES; tries++)
         drain(session, clock_now() + SHORTEST_NAP);
     source_set_flush(session->sources, now);
-    source_set_count(session->sources);
     if (recorder->bpf->bss->untracked_processes)
         journal_notice(&recorder->journal,
                        "some children were not followed: more than %d processes were alive at once",

@@ -100,9 +100,9 @@ extern const Source *const __start_sources[], *const __stop_sources[];
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For a Sample made in user space rather than from an event_send, so that it counts as taken. */
-static inline void recorder_add_own_sample(Recorder *recorder, enum source_id id, EventKind event,
+static inline void recorder_add_own_sample(Recorder *recorder, EventKind event,
                                            const Sample *sample)
 {
-    __atomic_fetch_add(&recorder->bpf->bss->counters[id].taken, 1, __ATOMIC_RELAXED);
+    profile_info(recorder->journal.profile)->taken[event]++;
     profile_add_sample(recorder->journal.profile, event, sample);
 }

@@ -285,7 +285,7 @@ static void report_share(const AllocEstimate *estimate, const AllocShare *share)
     sample.label = journal_string(journal, share->name ? share->name : "[unknown]");
     sample.stack = share->stack ? share->stack : journal_marker(journal, 0, "[caller not sampled]");
     if (sample.value)
-        recorder_add_own_sample(estimate->recorder, SOURCE_ALLOC, EVENT_ALLOC, &sample);
+        recorder_add_own_sample(estimate->recorder, EVENT_ALLOC, &sample);
 }
 
 /* Where windows are seconds apart, each stands for the time until the next. */

@@ -57,7 +57,7 @@ void alloc_exact_add(AllocExact *exact, Process *process, const struct record_he
     sample.stack = record->tally.stack
                        ? stack_table_find(exact->recorder->stacks, record->tally.stack)
                        : journal_marker(process->journal, 0, "[caller not sampled]");
-    recorder_add_own_sample(exact->recorder, SOURCE_ALLOC, EVENT_ALLOC, &sample);
+    recorder_add_own_sample(exact->recorder, EVENT_ALLOC, &sample);
 }
 
 void alloc_exact_end_process(AllocExact *exact, Process *process, uint64_t time)

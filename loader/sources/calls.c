@@ -200,7 +200,7 @@ static void flush(Recorder *recorder, void *data, [[maybe_unused]] uint64_t now)
     void *calls;
     for (g_hash_table_iter_init(&each, state->calls);
          g_hash_table_iter_next(&each, &calls, nullptr);)
-        recorder_add_own_sample(recorder, SOURCE_CALLS, EVENT_CALLS, &((Calls *)calls)->sample);
+        recorder_add_own_sample(recorder, EVENT_CALLS, &((Calls *)calls)->sample);
     g_hash_table_remove_all(state->calls);
 }
 

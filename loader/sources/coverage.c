@@ -135,7 +135,7 @@ static void report_assembly(Recorder *recorder, Process *process, const KnownAss
             source_lines_first(lines, token, &symbol.file, &symbol.line);
         sample.stack = stack_table_push(recorder->stacks, 0, &symbol);
         sample.value = g_hash_table_contains(ran, GUINT_TO_POINTER(token));
-        recorder_add_own_sample(recorder, SOURCE_COVERAGE, EVENT_COVERAGE, &sample);
+        recorder_add_own_sample(recorder, EVENT_COVERAGE, &sample);
     }
 }
 

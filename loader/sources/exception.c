@@ -65,7 +65,7 @@ static void add(Recorder *recorder, Sample sample, uint64_t throws, uint64_t sta
     sample.value = sample.count = throws;
     sample.stack = stack ? stack_table_find(recorder->stacks, stack)
                          : journal_marker(&recorder->journal, 0, "[caller not sampled]");
-    recorder_add_own_sample(recorder, SOURCE_EXCEPTION, EVENT_EXCEPTION, &sample);
+    recorder_add_own_sample(recorder, EVENT_EXCEPTION, &sample);
 }
 
 static void record(Recorder *recorder, void *state, Process *process,

@@ -74,7 +74,7 @@ static void add(Recorder *recorder, const Process *process, Sample sample, unsig
 {
     sample.label = journal_string(&recorder->journal,
                                   generations[is_boehm(process) ? GC_PAUSE_MAJOR_ENDED : did]);
-    recorder_add_own_sample(recorder, SOURCE_GC, EVENT_GC, &sample);
+    recorder_add_own_sample(recorder, EVENT_GC, &sample);
 }
 
 static void note_seen(const Process *process, Collector *collector,

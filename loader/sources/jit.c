@@ -59,7 +59,7 @@ static void add_sample(Recorder *recorder, State *state, Process *process,
     sample.extra = code ? code->info.code_size : 0;
     sample.flags = flags;
     sample.stack = stack_table_push(recorder->stacks, 0, &symbol);
-    recorder_add_own_sample(recorder, SOURCE_JIT, EVENT_JIT, &sample);
+    recorder_add_own_sample(recorder, EVENT_JIT, &sample);
     Sample *recent = &state->recent;
     if (++recent->count == RECENT_COMPILES)
         *recent = (Sample){
@@ -81,7 +81,7 @@ static void add_unseen(Recorder *recorder, void *state, Process *process, uint64
     sample.extra = unseen * recent->extra / recent->count;
     sample.flags = SAMPLE_ESTIMATED;
     sample.stack = journal_marker(&recorder->journal, 0, "[methods not sampled]");
-    recorder_add_own_sample(recorder, SOURCE_JIT, EVENT_JIT, &sample);
+    recorder_add_own_sample(recorder, EVENT_JIT, &sample);
 }
 
 static void flush(Recorder *recorder, void *state, uint64_t now)

@@ -197,7 +197,7 @@ static void add_unfinished(Recorder *recorder, Process *process, LockProcess *kn
     g_autoptr(GArray) waits = lock_waiters_list(recorder, process, now);
     known->listed_at = 0; /* their owners are worth a new list */
     for (guint i = 0; i < waits->len; i++) {
-        __atomic_fetch_add(&recorder->bpf->bss->counters[SOURCE_LOCK].taken, 1, __ATOMIC_RELAXED);
+        profile_info(recorder->journal.profile)->taken[EVENT_LOCK]++;
         add_wait(recorder, process, known, &g_array_index(waits, struct lock_record, i));
     }
 }

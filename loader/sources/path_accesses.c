@@ -68,7 +68,7 @@ void path_accesses_free(PathAccesses *accesses)
 static void write_wrong(PathAccesses *accesses, Call *call)
 {
     if (call->existing)
-        recorder_add_own_sample(accesses->recorder, SOURCE_PATH, EVENT_PATH,
+        recorder_add_own_sample(accesses->recorder, EVENT_PATH,
                                 held_sample_get(&call->wrong, call->process));
     g_clear_pointer(&call->existing, g_free);
 }

@@ -94,7 +94,7 @@ static void add_time(Entry *entry, StackId stack, WaitReason reason, uint64_t ns
     if (entry->is_counted)
         profile_add_sample(journal->profile, EVENT_WALL, &sample);
     else if (ns)
-        recorder_add_own_sample(entry->recorder, SOURCE_WALL, EVENT_WALL, &sample);
+        recorder_add_own_sample(entry->recorder, EVENT_WALL, &sample);
     entry->is_counted = false;
 }
 
