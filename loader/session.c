@@ -1,7 +1,7 @@
 #include "loader/session.h"
 
 #include "loader/description.h"
-#include "loader/likely_runtime.h"
+#include "loader/likely_runtimes.h"
 #include "loader/mapping_watch.h"
 #include "loader/process_table.h"
 #include "symres/descriptor.h"
@@ -208,9 +208,10 @@ bool session_records(const Session *session, pid_t pid)
 
 void session_expect_exec(Session *session, pid_t pid)
 {
-    g_autoptr(Module) runtime = likely_runtime(session->modules, session->recorder.command);
-    if (runtime && module_binary(runtime, nullptr))
-        source_set_attach(session->sources, pid, runtime);
+    g_autoptr(GPtrArray) runtimes = likely_runtimes(session->modules, session->recorder.command);
+    for (guint i = 0; i < runtimes->len; i++)
+        if (module_binary(runtimes->pdata[i], nullptr))
+            source_set_attach(session->sources, pid, runtimes->pdata[i]);
     session->recorder.bpf->bss->launched_pid = pid;
     session_begin(session);
 }

@@ -46,7 +46,7 @@ def test_plugins_from_memory_and_patched_methods(runtime, start):
 
 def compiles_under_launcher(mono, *arguments):
     script = pathlib.Path("start.sh")
-    script.write_text("#!/bin/sh\n# was /usr/bin/mono\n/bin/ls >/dev/null\n"
+    script.write_text(f"#!/bin/sh\n/bin/ls {runtimes.BOEHM.require().mono} >/dev/null\n"
                       f'exec "{mono}" {compile_program("Lifetime")} 1 1000\n')
     script.chmod(0o755)
     mprof("record", "--", "./start.sh", *arguments)
@@ -55,8 +55,12 @@ def compiles_under_launcher(mono, *arguments):
     return folded(recording, "-e", "jit")
 
 
-def test_a_launcher_script_is_followed_to_mono(runtime):
-    compiles = compiles_under_launcher(runtime.mono)
+@pytest.mark.parametrize("found", ["by-path", "beside"])
+def test_a_launcher_script_is_followed_to_mono(runtime, found):
+    """The script mentions another runtime first."""
+    if found == "beside":
+        pathlib.Path("mono").symlink_to(runtime.mono)
+    compiles = compiles_under_launcher(runtime.mono if found == "by-path" else "$PWD/mono")
     for method in ("runtime_invoke_void__this___object", "Lifetime:Main", "Lifetime:Spin"):
         assert weight(compiles, method) > 0
 
