@@ -8,6 +8,8 @@ import shutil
 import time
 import uuid
 
+import pytest
+
 import runtimes
 from harness import (MPROF, compile_program, facts, folded, mprof, probed_addresses, run, stop,
                      summary, wait_until, weight)
@@ -32,14 +34,25 @@ def check_throws(count):
     assert not [stack for stacks in throws for stack in stacks if stack[0].startswith("[broken")]
 
 
+def check_counts():
+    counts = [summary(part)["profiler"] for part in parts()]
+    assert len(counts) >= 2
+    assert [of["taken"] for of in counts] == [of["reported"] + of["lost"] for of in counts]
+
+
 def test_parts_follow_each_other_with_no_gap(runtime, start):
     record_parts(start, start(runtime.mono, compile_program("Counts"), 1500000))
     assert len(parts()) >= 2 and all(part.startswith("Counts-") for part in parts())
     check_throws(1500000 + 14)
-    for part in parts():
-        counts = summary(part)["profiler"]
-        assert counts["taken"] == counts["reported"] + counts["lost"]
+    check_counts()
     assert sum(folded(*parts(), "-e", "exception").values()) == 1500000 + 14
+
+
+@pytest.mark.timing
+def test_each_part_counts_its_own_samples_however_fast_they_come(runtime, start):
+    program = start(runtime.mono, compile_program("Extremes"), "endless")
+    mprof("record", "--every", 1, "-d", 5, "-F", 4999, "--pid", program.pid)
+    check_counts()
 
 
 def test_a_flood_keeps_its_stacks_through_parts_that_have_no_throws(runtime, start):
