@@ -155,8 +155,8 @@ static pid_t find_owner(Process *process, LockProcess *known, uint32_t small_id,
     return find_listed_owner(process, known->threads, small_id, time);
 }
 
-static void add_wait(Recorder *recorder, Process *process, LockProcess *known,
-                     const struct lock_record *wait)
+static Sample wait_sample(Recorder *recorder, Process *process, LockProcess *known,
+                          const struct lock_record *wait)
 {
     Profile *profile = recorder->journal.profile;
     Sample sample = process_sample(process, &wait->header);
@@ -173,7 +173,7 @@ static void add_wait(Recorder *recorder, Process *process, LockProcess *known,
     sample.peer_thread = holder ? process_thread(process, holder) : 0;
     sample.peer_stack =
         lock_stack_trim(profile, stack_table_find(recorder->stacks, wait->holder.stack));
-    profile_add_sample(profile, EVENT_LOCK, &sample);
+    return sample;
 }
 
 static void record(Recorder *recorder, void *data, Process *process,
@@ -184,7 +184,8 @@ static void record(Recorder *recorder, void *data, Process *process,
     if (!(header->kind & LOCK_ORDER)) {
         const struct lock_record *wait = (const struct lock_record *)header;
         lock_probes_count(state->probes, wait->count);
-        add_wait(recorder, process, known, wait);
+        Sample sample = wait_sample(recorder, process, known, wait);
+        profile_add_sample(recorder->journal.profile, EVENT_LOCK, &sample);
     } else if (known) {
         lock_orders_add(known->orders, recorder, process, (const struct lock_order_record *)header,
                         size);
@@ -197,8 +198,9 @@ static void add_unfinished(Recorder *recorder, Process *process, LockProcess *kn
     g_autoptr(GArray) waits = lock_waiters_list(recorder, process, now);
     known->listed_at = 0; /* their owners are worth a new list */
     for (guint i = 0; i < waits->len; i++) {
-        profile_info(recorder->journal.profile)->taken[EVENT_LOCK]++;
-        add_wait(recorder, process, known, &g_array_index(waits, struct lock_record, i));
+        Sample sample =
+            wait_sample(recorder, process, known, &g_array_index(waits, struct lock_record, i));
+        recorder_add_own_sample(recorder, EVENT_LOCK, &sample);
     }
 }
 

@@ -98,8 +98,7 @@ static void report(LockOrders *orders, Recorder *recorder, Process *process,
     sample.peer_stack =
         lock_stack_trim(profile, stack_table_find(recorder->stacks, reverse->stack));
     profile_info(profile)->events |= 1U << EVENT_INVERSION;
-    profile_info(profile)->taken[EVENT_INVERSION]++;
-    profile_add_sample(profile, EVENT_INVERSION, &sample);
+    recorder_add_own_sample(recorder, EVENT_INVERSION, &sample);
 }
 
 static void remember(LockOrders *orders, void *key, const Order *order)
